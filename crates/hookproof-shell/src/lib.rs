@@ -1,0 +1,25 @@
+//! A command line, taken apart into the commands that it runs and the paths that they touch.
+//!
+//! [`parse`] gives the syntax as written. [`launch`] and [`unwrap`] see through `env`, `sudo`, `bash -c` and their kin
+//! on a plain list of words. [`quote`] goes the other way.
+//!
+//! ```
+//! let script = hookproof_shell::parse("cd src && echo \"$(git push -f)\"")?;
+//! let programs: Vec<_> = script.simple_commands().iter().map(|command| command.words[0].value()).collect();
+//! assert_eq!(programs, ["cd", "echo", "git"]);
+//! # Ok::<(), hookproof_shell::ParseError>(())
+//! ```
+
+mod arguments;
+mod launchers;
+mod parser;
+mod quote;
+mod survey;
+pub mod syntax;
+
+pub use arguments::{Arguments, Flag, OptionSyntax, program_name};
+pub use launchers::{Launch, Launched, Launcher, Unwrapped, launch, unwrap};
+pub use parser::{MAX_BYTES, MAX_DEPTH, MAX_TOKENS, ParseError, Problem, parse};
+pub use quote::quote;
+pub use survey::Construct;
+pub use syntax::{Assignment, Redirect, RedirectKind, Script, SimpleCommand, Word};
