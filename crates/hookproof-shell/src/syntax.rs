@@ -1,5 +1,9 @@
 //! The syntax tree of a command line.
+//!
+//! Offsets count bytes of the parsed text. Inside backticks that hold escapes, and in the substitutions of a `<<-`
+//! here-document, they fall short by the bytes that were removed.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// A list of pipelines: a whole command line, or the body of a compound command.
@@ -20,6 +24,8 @@ pub struct Pipeline {
     pub background: bool,
     /// Never empty.
     pub commands: Vec<Command>,
+    /// Where each command stands, with its redirects.
+    pub spans: Vec<Range<usize>>,
 }
 
 /// What stands between two pipelines.
@@ -81,7 +87,7 @@ pub enum Compound {
         /// Each arm's patterns with its body.
         arms: Vec<(Vec<Word>, Script)>,
     },
-    /// `[[ … ]]`, as its words.
+    /// `[[ … ]]`, as its words and operators.
     Test(Vec<Word>),
     /// `(( … ))`
     Arithmetic(Word),
@@ -120,6 +126,8 @@ pub struct Redirect {
     pub kind: RedirectKind,
     /// The word after the operator: a path, a descriptor, a here-string or a here-document's delimiter.
     pub target: Word,
+    /// The offset of its descriptor or operator.
+    pub start: usize,
     /// Filled in when the parser reaches the end of the line.
     pub(crate) body: Option<Arc<OnceLock<Word>>>,
 }
@@ -163,6 +171,8 @@ pub struct Word {
     pub raw: String,
     /// Its pieces, in order.
     pub parts: Vec<Part>,
+    /// The offset at which it starts.
+    pub start: usize,
 }
 
 /// A piece of a word.

@@ -1,9 +1,10 @@
 //! Lists, pipelines, and simple and compound commands.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Parsed, Parser, Problem, name_length};
-use crate::syntax::{Assignment, Command, Compound, Joint, Pipeline, Script, SimpleCommand};
+use crate::syntax::{Assignment, Command, Compound, Joint, Pipeline, Script, SimpleCommand, Word};
 
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 const OPENERS: [&str; 8] = ["{", "if", "while", "until", "for", "select", "case", "[["];
@@ -54,12 +55,19 @@ impl Parser<'_> {
             }
             self.skip_blanks();
         }
-        let mut commands = vec![self.command()?];
+        let mut stages = vec![self.stage()?];
         while !self.rest().starts_with("||") && (self.eat("|&") || self.eat("|")) {
             self.skip_lines()?;
-            commands.push(self.command()?);
+            stages.push(self.stage()?);
         }
-        Ok(Pipeline { joint, negated, background: false, commands })
+        let (commands, spans) = stages.into_iter().unzip();
+        Ok(Pipeline { joint, negated, background: false, commands, spans })
+    }
+
+    fn stage(&mut self) -> Parsed<(Command, Range<usize>)> {
+        let start = self.base + self.at;
+        let command = self.command()?;
+        Ok((command, start..self.base + self.command_end))
     }
 
     /// Skips `time` or `coproc` before a block. Before a simple command they stay, as a launcher's name.
@@ -88,9 +96,11 @@ impl Parser<'_> {
             }
             let Some(compound) = parser.compound()? else { return parser.simple() };
             let mut redirects = Vec::new();
+            parser.command_end = parser.at;
             parser.skip_blanks();
             while let Some(redirect) = parser.redirect()? {
                 redirects.push(redirect);
+                parser.command_end = parser.at;
                 parser.skip_blanks();
             }
             Ok(Command::Compound(compound, redirects))
@@ -135,6 +145,7 @@ impl Parser<'_> {
             return self.function(command.words[0].value());
         }
         self.spend(end - start)?;
+        self.command_end = end;
         command.raw = self.source[start..end].to_owned();
         Ok(Command::Simple(command))
     }
@@ -214,8 +225,9 @@ impl Parser<'_> {
     fn for_loop(&mut self) -> Parsed<Compound> {
         self.skip_blanks();
         if let Some(header) = self.arithmetic()? {
+            let spans = std::iter::once(header.start..header.start + header.raw.len()).collect();
             let commands = vec![Command::Compound(Compound::Arithmetic(header), Vec::new())];
-            let pipelines = vec![Pipeline { joint: Joint::Then, negated: false, background: false, commands }];
+            let pipelines = vec![Pipeline { joint: Joint::Then, negated: false, background: false, commands, spans }];
             return Ok(Compound::While { condition: Script { pipelines }, body: self.loop_body()? });
         }
         let variable = self.required_word("the loop's variable")?.value();
@@ -268,7 +280,13 @@ impl Parser<'_> {
             if let Some(word) = if wants_regex { self.regex_word()? } else { self.word()? } {
                 wants_regex = word.raw == "=~";
                 words.push(word);
-            } else if !["&&", "||", "(", ")", "<", ">"].iter().any(|operator| self.eat(operator)) {
+            } else if let Some(operator) = ["&&", "||", "(", ")", "<", ">"].into_iter().find(|text| self.eat(text)) {
+                let start = self.base + self.at - operator.len();
+                let mut word = Word { raw: operator.to_owned(), parts: Vec::new(), start };
+                word.push_text(operator, false);
+                self.spend(0)?;
+                words.push(word);
+            } else {
                 return Err(Problem::Missing("`]]`"));
             }
         }

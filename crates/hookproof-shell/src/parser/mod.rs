@@ -82,6 +82,10 @@ struct Parser<'a> {
     source: &'a str,
     /// Always on a character boundary.
     at: usize,
+    /// The offset of `source` in the text that it was cut out of.
+    base: usize,
+    /// Where the last command ended, before any blanks or comment.
+    command_end: usize,
     spent: Spent,
     pending: Vec<PendingBody>,
     in_substitution: bool,
@@ -101,7 +105,7 @@ pub(crate) fn name_length(text: &str) -> usize {
 
 impl<'a> Parser<'a> {
     fn new(source: &'a str, spent: Spent) -> Self {
-        Self { source, at: 0, spent, pending: Vec::new(), in_substitution: false }
+        Self { source, at: 0, base: 0, command_end: 0, spent, pending: Vec::new(), in_substitution: false }
     }
 
     fn whole(&mut self) -> Parsed<Script> {
@@ -209,10 +213,10 @@ impl<'a> Parser<'a> {
         parsed
     }
 
-    /// Parses text that was cut out of the source, under the same limits.
-    fn within<T>(&mut self, text: &str, parse: impl FnOnce(&mut Parser) -> Parsed<T>) -> Parsed<T> {
+    /// Parses text that was cut out of the source at `start`, under the same limits.
+    fn within<T>(&mut self, text: &str, start: usize, parse: impl FnOnce(&mut Parser) -> Parsed<T>) -> Parsed<T> {
         self.spend(text.len())?;
-        let mut inner = Parser::new(text, self.spent);
+        let mut inner = Parser { base: self.base + start, ..Parser::new(text, self.spent) };
         let parsed = inner.deeper(parse);
         self.spent = inner.spent;
         parsed

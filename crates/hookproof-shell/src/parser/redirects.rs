@@ -36,6 +36,7 @@ impl Parser<'_> {
         let Some((operator, mut kind)) = OPERATORS.into_iter().find(|(operator, _)| after.starts_with(operator)) else {
             return Ok(None);
         };
+        let start = self.base + self.at;
         let descriptor = self.take(prefix).parse().ok();
         self.at += operator.len();
         self.skip_blanks();
@@ -51,24 +52,25 @@ impl Parser<'_> {
             expands: target.parts.iter().all(|part| !part.quoted),
             body,
         }));
-        Ok(Some(Redirect { descriptor, kind, target, body }))
+        Ok(Some(Redirect { descriptor, kind, target, start, body }))
     }
 
     /// Reads the bodies that the line just ended has announced.
     pub(super) fn here_document_bodies(&mut self) -> Parsed<()> {
         for pending in std::mem::take(&mut self.pending) {
+            let start = self.at;
             let mut raw = self.lines_until(&pending).to_owned();
             if pending.strips_tabs {
                 raw = raw.split_inclusive('\n').map(|line| line.trim_start_matches('\t')).collect();
             }
             let mut body = Word::default();
             if pending.expands {
-                self.within(&raw, |inner| inner.quoted_text(&mut body, None))?;
+                self.within(&raw, start, |inner| inner.quoted_text(&mut body, None))?;
             } else {
                 self.spend(raw.len())?;
                 body.push_text(&raw, true);
             }
-            pending.body.get_or_init(|| Word { raw, ..body });
+            pending.body.get_or_init(|| Word { raw, start: self.base + start, ..body });
         }
         Ok(())
     }

@@ -41,7 +41,7 @@ impl Parser<'_> {
         let start = self.at;
         let in_braces = matches!(place, Place::Braces { .. });
         let quoted = place == Place::Braces { quoted: true };
-        let mut word = Word::default();
+        let mut word = Word { start: self.base + start, ..Word::default() };
         // The open parentheses of an extended glob or a regex.
         let mut groups = 0_usize;
         while let Some(byte) = self.peek() {
@@ -193,13 +193,14 @@ impl Parser<'_> {
 
     fn backticks(&mut self, quoted: bool) -> Parsed<Expansion> {
         self.at += 1;
+        let start = self.at;
         let mut characters = self.escaped_until(b'`', "a closing backtick")?.chars().peekable();
         let mut body = String::new();
         while let Some(character) = characters.next() {
             let is_escapable = |next: &char| matches!(next, '$' | '`' | '\\') || (quoted && *next == '"');
             body.push(characters.next_if(|next| character == '\\' && is_escapable(next)).unwrap_or(character));
         }
-        Ok(Expansion::Command(self.within(&body, |inner| inner.whole())?))
+        Ok(Expansion::Command(self.within(&body, start, |inner| inner.whole())?))
     }
 
     /// Takes the text before the first `closer` that no backslash escapes, and skips the closer.
@@ -250,8 +251,9 @@ impl Parser<'_> {
         });
         self.spend(end.unwrap_or(inside.len()))?;
         let Some(end) = end.filter(|end| inside[*end..].starts_with("))")) else { return Ok(None) };
-        let mut expression = Word { raw: inside[..end].to_owned(), parts: Vec::new() };
-        self.within(&inside[..end], |inner| inner.quoted_text(&mut expression, None))?;
+        let start = self.at + 2;
+        let mut expression = Word { raw: inside[..end].to_owned(), parts: Vec::new(), start: self.base + start };
+        self.within(&inside[..end], start, |inner| inner.quoted_text(&mut expression, None))?;
         self.at += end + 4;
         Ok(Some(expression))
     }
