@@ -11,6 +11,7 @@
 //! ```
 
 mod arguments;
+mod glob;
 mod launchers;
 mod parser;
 mod quote;
@@ -18,8 +19,9 @@ mod survey;
 pub mod syntax;
 
 pub use arguments::{Arguments, Flag, OptionSyntax, program_name};
+pub use glob::{Glob, GlobError, Relation, wildcard_matches};
 pub use launchers::{Launch, Launched, Launcher, Unwrapped, launch, unwrap};
 pub use parser::{MAX_BYTES, MAX_DEPTH, MAX_TOKENS, ParseError, Problem, parse};
-pub use quote::quote;
+pub use quote::{is_variable_name, quote};
 pub use survey::Construct;
 pub use syntax::{Assignment, Redirect, RedirectKind, Script, SimpleCommand, Word};

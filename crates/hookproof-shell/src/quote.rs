@@ -12,3 +12,8 @@ pub fn quote(word: &str) -> Cow<'_, str> {
         Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
     }
 }
+
+/// Whether `text` can be the name of a shell variable.
+pub fn is_variable_name(text: &str) -> bool {
+    !text.is_empty() && crate::parser::name_length(text) == text.len()
+}

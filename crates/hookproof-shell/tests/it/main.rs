@@ -1,4 +1,5 @@
 //! Tests of the public interface.
 
+mod glob;
 mod launchers;
 mod syntax;

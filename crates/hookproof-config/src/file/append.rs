@@ -1,0 +1,61 @@
+//! Adding entries to the end of a file, with every byte before them kept.
+
+use std::path::Path;
+
+use serde::Serialize;
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
+
+use super::{Config, ConfigError, Entry, Rule, Test};
+
+/// `text` with `rules` after it. It is an error if the result would not load; `path` is what errors name.
+pub fn append_rules(text: &str, path: &Path, rules: &[Rule]) -> Result<String, ConfigError> {
+    append(text, path, rules)
+}
+
+/// `text` with `tests` after it. It is an error if the result would not load; `path` is what errors name.
+pub fn append_tests(text: &str, path: &Path, tests: &[Test]) -> Result<String, ConfigError> {
+    append(text, path, tests)
+}
+
+fn append<T: Entry + Serialize>(text: &str, path: &Path, entries: &[T]) -> Result<String, ConfigError> {
+    Config::parse(text, path)?;
+    if entries.is_empty() {
+        return Ok(text.to_owned());
+    }
+    let tables: Result<ArrayOfTables, String> = entries.iter().map(table).collect();
+    let mut addition = DocumentMut::new();
+    addition[T::HEADER] =
+        Item::ArrayOfTables(tables.map_err(|message| ConfigError { path: path.to_owned(), place: None, message })?);
+    let gap = if text.is_empty() {
+        ""
+    } else if text.ends_with('\n') {
+        "\n"
+    } else {
+        "\n\n"
+    };
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let joined = text.to_owned() + &format!("{gap}{addition}").replace('\n', line_end);
+    Config::parse(&joined, path)?;
+    Ok(joined)
+}
+
+fn table<T: Serialize>(entry: &T) -> Result<Table, String> {
+    let json = serde_json::to_value(entry).map_err(|error| error.to_string())?;
+    let inline = value(&json).and_then(|value| value.as_inline_table().cloned());
+    Ok(inline.ok_or("the entry cannot be written as TOML")?.into_table())
+}
+
+/// TOML has no null, so a key that holds one is left out.
+fn value(json: &serde_json::Value) -> Option<toml_edit::Value> {
+    use serde_json::Value as Json;
+    match json {
+        Json::Null => None,
+        Json::Bool(flag) => Some((*flag).into()),
+        Json::Number(number) => number.as_i64().map(Into::into).or(number.as_f64().map(Into::into)),
+        // A multi-line string would change with the file's line ends, so newlines are escaped, as JSON does.
+        Json::String(text) if text.contains('\n') => json.to_string().parse().ok().or(Some(text.into())),
+        Json::String(text) => Some(text.into()),
+        Json::Array(items) => Some(items.iter().filter_map(value).collect()),
+        Json::Object(fields) => Some(fields.iter().filter_map(|(key, field)| Some((key, value(field)?))).collect()),
+    }
+}
