@@ -114,3 +114,10 @@ impl<'a> Arguments<'a> {
         self.named(names).filter_map(|flag| flag.value).last()
     }
 }
+
+/// `python` for `python3.12`, and `npm` for `npm@10` or the image `npm:10`.
+pub(crate) fn without_version(program: &str) -> &str {
+    let name = program.split(['@', ':']).next().filter(|name| !name.is_empty()).unwrap_or(program);
+    let stem = name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
+    if listed("python pypy pip ruby perl php", stem) { stem } else { name }
+}

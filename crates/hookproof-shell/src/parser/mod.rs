@@ -10,6 +10,8 @@ mod words;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use words::unescape;
+
 use crate::syntax::{Script, Word};
 
 /// The longest command line that is parsed.
