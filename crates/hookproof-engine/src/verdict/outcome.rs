@@ -1,0 +1,134 @@
+//! What several answers and the permission rules come to.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Answer, Decision};
+use crate::changes::STOP_SURVIVES_DENIAL;
+use crate::{Call, Event, Payload, PermissionMode, Registry, Restriction, Shape, Tool};
+
+/// What Claude Code does after an event.
+#[derive(Debug, Clone, Serialize)]
+pub struct Outcome {
+    /// What is done about the event's action, permission rules included.
+    pub decision: Decision,
+    /// False where Claude Code stops altogether.
+    #[serde(rename = "continue")]
+    pub continues: bool,
+    /// What Claude is told.
+    pub to_model: Vec<String>,
+    /// What the user sees.
+    pub to_user: Vec<String>,
+    /// What happens next, as a clause.
+    pub next: String,
+    /// Whether every hook that Claude Code would wait for gave an answer. If not, a stricter decision is possible.
+    pub complete: bool,
+    /// What the hooks alone come to, before permission rules and modes.
+    pub hooks_decision: Decision,
+    /// The input that the tool gets, where a hook replaced it.
+    pub updated_input: Option<Value>,
+    /// The permission rule that decides, where one does.
+    #[serde(skip)]
+    pub restriction: Option<Restriction>,
+}
+
+impl Outcome {
+    /// Combines the answers of the hooks that ran for a payload.
+    pub fn of<'a>(registry: &Registry, payload: &Payload, answers: impl IntoIterator<Item = &'a Answer>) -> Self {
+        let answers: Vec<_> = answers.into_iter().collect();
+        // An interactive session has nobody to resume it, so it ignores a hook that defers.
+        let decisions =
+            answers.iter().map(|it| it.decision).filter(|it| *it != Decision::Defer || !registry.launch.interactive);
+        let decision = decisions.max().unwrap_or_default();
+        let mut outcome = Self {
+            decision,
+            continues: !answers.iter().any(|answer| answer.stops),
+            to_model: answers.iter().flat_map(|answer| answer.to_model.clone()).collect(),
+            to_user: answers.iter().flat_map(|answer| answer.to_user.clone()).collect(),
+            next: String::new(),
+            complete: answers.iter().all(|answer| answer.unknown.is_none()),
+            hooks_decision: decision,
+            updated_input: answers
+                .iter()
+                .rev()
+                .find_map(|it| it.updated_input.clone())
+                .filter(|_| decision < Decision::Defer),
+            restriction: None,
+        };
+        let because = match (payload.event, payload.call()) {
+            (Event::PreToolUse | Event::PermissionRequest, Some(call)) => {
+                outcome.apply_permissions(payload.event, call, registry)
+            }
+            (Event::ConfigChange, _) if payload.subject() == Some("policy_settings") => {
+                outcome.overrule(Decision::None, "a change of managed settings cannot be blocked".to_owned())
+            }
+            (event, _) if event.is_stop() && !outcome.continues => {
+                outcome.overrule(Decision::None, "a hook stops Claude".to_owned())
+            }
+            _ => None,
+        };
+        outcome.next = outcome.describe(payload.event, registry, because);
+        outcome
+    }
+
+    /// Changes the decision, and gives the reason if that is a change.
+    fn overrule(&mut self, decision: Decision, because: String) -> Option<String> {
+        (std::mem::replace(&mut self.decision, decision) != decision).then_some(because)
+    }
+
+    fn apply_permissions(&mut self, event: Event, call: Call<'_>, registry: &Registry) -> Option<String> {
+        let release = &registry.launch.release;
+        let updated = self.updated_input.clone();
+        let call = Call { input: updated.as_ref().unwrap_or(call.input), ..call };
+        let fields = Tool::named(call.tool).filter(|_| updated.is_some()).map(|tool| tool.input).unwrap_or_default();
+        let mut because = None;
+        if let Some(violation) = Shape::Object(fields).check(call.input, release).first().filter(|_| updated.is_some())
+        {
+            self.to_model.push(format!("A hook's updatedInput is invalid: {violation}"));
+            because = self.overrule(Decision::Block, format!("in the updated input, {violation}"));
+        }
+        // On PermissionRequest an ask rule has had its effect: it is why the event fired.
+        let applies = |it: &Restriction| {
+            self.decision < it.decision.min(Decision::Defer)
+                && (event == Event::PreToolUse || it.decision == Decision::Block)
+        };
+        if let Some(restriction) = registry.restriction_on(&call).filter(applies) {
+            let list = if restriction.decision == Decision::Block { "deny" } else { "ask" };
+            because = self.overrule(restriction.decision, format!("the {list} rule {} applies", restriction.rule));
+            self.restriction = Some(restriction);
+        }
+        if self.decision == Decision::Ask && registry.permission_mode() == PermissionMode::DontAsk {
+            because = self.overrule(Decision::Block, "dontAsk mode denies whatever would be asked".to_owned());
+        }
+        if event == Event::PreToolUse && !self.continues && self.decision == Decision::Block {
+            self.continues = !release.has(STOP_SURVIVES_DENIAL);
+        }
+        because
+    }
+
+    fn describe(&self, event: Event, registry: &Registry, because: Option<String>) -> String {
+        let spec = event.spec();
+        let ends_before_action =
+            matches!(event, Event::UserPromptSubmit | Event::UserPromptExpansion | Event::PostToolBatch);
+        let mut next = match self.decision {
+            Decision::Block => spec.veto.unwrap_or_default(),
+            _ if !self.continues && ends_before_action => return "Claude stops here".to_owned(),
+            Decision::Defer => "the run ends, to be resumed at this call",
+            Decision::Ask => "the user is asked",
+            Decision::Allow => "it goes ahead without a permission prompt",
+            Decision::None => spec.otherwise,
+        }
+        .to_owned();
+        if let Some(because) = because {
+            next = format!("{next}, because {because}");
+        }
+        if event.is_stop() && self.decision == Decision::Block {
+            next += &registry
+                .stop_cap()
+                .map_or(", with no cap on how often".to_owned(), |cap| format!(", at most {cap} times in a row"));
+        } else if !self.continues && !event.is_stop() {
+            next += "; then Claude stops";
+        }
+        next
+    }
+}

@@ -1,0 +1,67 @@
+//! The command line, and the exit statuses.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use clap::{Parser, Subcommand};
+use hookproof_engine::Environment;
+
+use crate::commands;
+
+/// The exit statuses of every command but `gate` and `wrap`. None is 2, which to Claude Code means "block".
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    /// Nothing is wrong.
+    Fine = 0,
+    /// An error finding, a failed test, or an open or locked gate.
+    #[allow(dead_code)]
+    Wrong = 1,
+    /// hookproof could not do its job.
+    CouldNotRun = 3,
+}
+
+/// Proves whether Claude Code hooks work
+#[derive(Parser)]
+#[command(name = "hookproof", version)]
+pub struct Cli {
+    /// Run as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    directory: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Send one event through the hooks and trace what happens
+    Fire(commands::fire::Args),
+}
+
+impl Cli {
+    /// Parses the arguments. With no command among them, `check` is meant.
+    pub fn read(mut args: Vec<OsString>) -> Result<Self, clap::Error> {
+        let start = if args.get(1).is_some_and(|first| first == "-C") { 3 } else { 1 }.min(args.len());
+        let first = args.get(start).map(|word| word.to_string_lossy());
+        if first
+            .is_none_or(|word| word.starts_with('-') && !["-h", "--help", "-V", "--version"].contains(&word.as_ref()))
+        {
+            args.insert(start, "check".into());
+        }
+        Self::try_parse_from(args)
+    }
+
+    pub fn run(self) -> anyhow::Result<Status> {
+        let mut environment = Environment::of_this_process().context("cannot find the working directory")?;
+        if let Some(directory) = self.directory {
+            // Claude Code knows its folder by its real path.
+            let real =
+                dunce::canonicalize(&directory).with_context(|| format!("cannot enter {}", directory.display()))?;
+            ensure!(real.is_dir(), "{} is not a folder", directory.display());
+            environment.current_dir = real;
+        }
+        match self.command {
+            Command::Fire(args) => commands::fire::run(&args, &environment),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! The `hookproof` command: arguments and rendering. The logic is in the other crates.
+
+mod cli;
+mod commands;
+mod session;
+mod terminal;
+
+use std::process::ExitCode;
+
+use crate::cli::{Cli, Status};
+
+fn main() -> ExitCode {
+    let status = match Cli::read(std::env::args_os().collect()) {
+        Ok(cli) => cli.run().unwrap_or_else(|error| {
+            terminal::complain(&error);
+            Status::CouldNotRun
+        }),
+        Err(error) => {
+            // With nowhere to print to, the status is all that is left to give.
+            let _ = error.print();
+            if error.use_stderr() { Status::CouldNotRun } else { Status::Fine }
+        }
+    };
+    ExitCode::from(status as u8)
+}

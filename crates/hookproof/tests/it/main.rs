@@ -1,0 +1,7 @@
+//! Tests of the real binary, each in a throwaway project with a throwaway home.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod conformance;
+mod support;
