@@ -1,6 +1,7 @@
 //! `hookproof.toml`, and the editor of Claude Code's settings files.
 
 mod file;
+pub mod settings;
 
 pub use file::{
     Config, ConfigError, Expectation, FILE_NAME, FORMAT_VERSION, Ignore, Place, Rule, RuleDecision, Rules, Test,
