@@ -156,8 +156,7 @@ pub struct SyntaxFault {
 /// What is wrong with a piece of syntax.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SyntaxFaultKind {
-    /// The parser rejects it. The shell grammar also rejects about one valid script in sixty, so confirm this
-    /// before calling it an error.
+    /// The parser rejects it. For shell that is a verdict; the other grammars may lag behind their languages.
     Unparsed,
     /// Bash syntax in code that `sh` runs.
     Bashism {
