@@ -36,6 +36,12 @@ pub struct Cli {
 enum Command {
     /// Send one event through the hooks and trace what happens
     Fire(commands::fire::Args),
+    /// The inside of a sandbox
+    #[command(name = hookproof_trial::CELL_COMMAND, hide = true)]
+    Cell {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<OsString>,
+    },
 }
 
 impl Cli {
@@ -61,6 +67,7 @@ impl Cli {
             environment.current_dir = real;
         }
         match self.command {
+            Command::Cell { words } => Ok(hookproof_trial::serve_cell(&words).map(|()| Status::Fine)?),
             Command::Fire(args) => commands::fire::run(&args, &environment),
         }
     }

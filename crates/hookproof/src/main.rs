@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod sandbox;
 mod session;
 mod terminal;
 

@@ -9,7 +9,7 @@ use ureq::tls::TlsConfig;
 use super::{Completion, Ending, STREAM_LIMIT};
 
 /// A POST request to send.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct HttpRequest {
     /// Where to.
     pub url: String,

@@ -42,7 +42,7 @@ pub struct Process {
 }
 
 /// What came of running a handler.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Completion {
     /// How it ended.
     pub ending: Ending,
@@ -67,7 +67,7 @@ impl Completion {
 }
 
 /// How a handler ended.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Ending {
     /// It exited with this status.
     Exited(i32),

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use hookproof_engine::{Environment, Event, FireOptions, Host, Payload, Registry, SourceFile};
+use hookproof_engine::{Environment, Event, FireOptions, Payload, Registry, SourceFile};
 use serde_json::{Map, Value, json};
 
 use super::trace;
 use crate::cli::Status;
+use crate::sandbox::SandboxArgs;
 use crate::session::SessionArgs;
 use crate::terminal::{self, Format};
 
@@ -51,9 +52,8 @@ pub struct Args {
     /// Show which hooks would run, and run none
     #[arg(long)]
     dry_run: bool,
-    /// Run the hooks unconfined, as Claude Code does
-    #[arg(long)]
-    no_sandbox: bool,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -70,8 +70,8 @@ pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
     let traced = if args.dry_run {
         registry.rehearse(&payload)
     } else {
-        ensure!(args.no_sandbox, "there is no sandbox; --no-sandbox runs the hooks unconfined");
-        registry.fire(&payload, &Host, &options)
+        let sandbox = args.sandbox.open(environment, &registry)?;
+        sandbox.fire(&sandbox.cell()?, &registry, &payload, &options)
     };
     let view = trace::View { registry: &registry, payload: &payload, trace: &traced, dry_run: args.dry_run };
     match args.format {

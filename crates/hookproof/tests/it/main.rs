@@ -4,4 +4,5 @@
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 mod conformance;
+mod sandbox;
 mod support;
