@@ -17,7 +17,7 @@ mod testing;
 pub use example::Example;
 pub use finding::{Death, Finding, Label, Report, Severity};
 pub use fix::{Edit, Fix, Safety};
-pub use intent::Intent;
+pub use intent::{Attempt, Intent, Reading, Trigger, Verdict, Wording};
 pub use project::{Analysis, Project, Stray, Target};
 pub use rule::{Check, Rule, Rung};
 pub use rules::RULES;

@@ -16,10 +16,12 @@ pub(crate) struct Interpreter {
     pub valued: &'static str,
     /// Those among them whose value is the program.
     pub inline: &'static str,
+    /// The files in the home folder, one of which it reads first.
+    pub profiles: &'static [&'static str],
 }
 
 pub(crate) const SH: Interpreter =
-    Interpreter { language: Some(Language::Shell), is_posix: true, valued: "", inline: "" };
+    Interpreter { language: Some(Language::Shell), is_posix: true, valued: "", inline: "", profiles: &[] };
 const BASH: Interpreter = Interpreter { is_posix: false, ..SH };
 const PYTHON: Interpreter =
     Interpreter { language: Some(Language::Python), valued: "-c -m -W -X", inline: "-c", ..BASH };
@@ -41,7 +43,8 @@ const POWERSHELL: Interpreter = Interpreter {
 pub(crate) fn named(program: &str) -> Option<Interpreter> {
     Some(match program.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.') {
         "sh" | "dash" | "ash" => SH,
-        "bash" | "zsh" | "ksh" => BASH,
+        "bash" | "ksh" => BASH,
+        "zsh" => Interpreter { profiles: &[".zshenv"], ..BASH },
         "python" | "pythonw" | "py" | "pypy" => PYTHON,
         "node" | "nodejs" => NODE,
         "bun" | "deno" | "tsx" | "ts-node" | "vite-node" | "jiti" | "esno" | "zx" => TYPESCRIPT,
@@ -49,6 +52,24 @@ pub(crate) fn named(program: &str) -> Option<Interpreter> {
         "ruby" | "php" | "lua" | "fish" | "go" | "rscript" | "elixir" | "swift" | "bb" | "nu" => FOREIGN,
         _ => return None,
     })
+}
+
+impl Interpreter {
+    /// The same shell, started with these options.
+    pub fn with_options<'a>(self, options: impl Iterator<Item = &'a str>) -> Self {
+        let is_short = |option: &str| !option.starts_with("--");
+        let options: Vec<_> = options.take_while(|option| option.starts_with('-')).collect();
+        let has = |letter, long| {
+            options.iter().any(|option| *option == long || (is_short(option) && option.contains(letter)))
+        };
+        let profiles: &[&str] = match self.language {
+            Some(Language::Shell) if has('l', "--login") && self.is_posix => &[".profile"],
+            Some(Language::Shell) if has('l', "--login") => &[".bash_profile", ".bash_login", ".profile"],
+            Some(Language::Shell) if has('i', "") && !self.is_posix => &[".bashrc"],
+            _ => self.profiles,
+        };
+        Self { profiles, ..self }
+    }
 }
 
 pub(crate) fn of_extension(path: &Path) -> Option<Interpreter> {
@@ -69,7 +90,8 @@ fn of_shebang(text: &str) -> Option<Interpreter> {
         "uv" | "pipx" => Some(PYTHON),
         name => named(name),
     };
-    Some(line.split_whitespace().find_map(of_word).unwrap_or(FOREIGN))
+    let options = line.split_whitespace().filter(|word| word.starts_with('-'));
+    Some(line.split_whitespace().find_map(of_word).unwrap_or(FOREIGN).with_options(options))
 }
 
 /// How a script is read: by the interpreter that it is given to, else by its first line. With neither, a shell runs

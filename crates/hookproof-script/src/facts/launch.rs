@@ -70,6 +70,16 @@ impl Launch {
         self.script.as_ref().unwrap_or(&self.program)
     }
 
+    /// Whether it tests, builds or lints, so that its status is a verdict on the project.
+    pub fn is_check(&self) -> bool {
+        let mut arguments = self.arguments.iter().filter_map(|word| word.value.as_deref());
+        let is_module = self.name().starts_with("python") && arguments.next() == Some("-m");
+        let name = if is_module { arguments.next().unwrap_or_default() } else { self.name() };
+        let changes = |word: &str| ["format", "fmt", "install", "--write", "--fix", "-w", "ci", "add"].contains(&word);
+        let is_formatter = matches!(name, "prettier" | "black" | "isort") && !self.at.text().contains("--check");
+        self.script.is_none() && crate::library::is_talkative(name) && !is_formatter && !arguments.any(changes)
+    }
+
     /// The program's name without its folder; empty if it is known only at run time.
     pub fn name(&self) -> &str {
         self.program.value.as_deref().and_then(|value| value.rsplit('/').next()).unwrap_or_default()

@@ -177,6 +177,8 @@ pub struct Pattern {
     pub kind: PatternKind,
     /// Whether case is ignored, by a flag or because the value was folded first.
     pub ignore_case: bool,
+    /// Whether the value was put in lower case first and no flag ignores case, so that a capital never matches.
+    pub lowered: bool,
 }
 
 /// How a pattern is matched.

@@ -11,6 +11,8 @@ pub struct Text {
     pub parts: Vec<Part>,
     /// Whether a JSON encoder made it.
     pub encoded: bool,
+    /// Whether it is a map that is printed in its language's own notation. The parts spell it as JSON, which it is not.
+    pub native: bool,
 }
 
 /// A part of a [`Text`].

@@ -124,7 +124,7 @@ impl Machine<'_> {
         let start = 1 + 2 * usize::from(variable.is_some());
         let start = start + usize::from(command.text(start) == "--");
         let mut values =
-            command.words.iter().skip(start + 1).map(|word| Value::concat([(word.value.clone(), &word.at)])).peekable();
+            command.words.iter().skip(start + 1).map(|word| (word.value.clone(), word.at.clone())).peekable();
         // The format is used again for as long as it takes values.
         let mut rounds = Vec::new();
         while rounds.is_empty()

@@ -73,7 +73,7 @@ impl Machine<'_> {
             "logging.warning" | "logging.error" | "logging.critical" | "logging.exception"
                 if !self.process.logs_to_file =>
             {
-                (Value::named("stderr"), printf(&first, &mut arguments.all().into_iter().skip(1), &['%']).line(at))
+                (Value::named("stderr"), printf(&first, &mut arguments.values.iter().skip(1).cloned(), &['%']).line(at))
             }
             "traceback.print_exc" => (Value::named("stderr"), Data::of(Subject::Error).into()),
             "stdout.write" | "stderr.write" | "device.write" | "stdout.writeSync" | "stderr.writeSync" => {
@@ -199,6 +199,7 @@ impl Machine<'_> {
                     at: source.written_at().unwrap_or_else(|| arguments.at.clone()),
                     kind,
                     ignore_case,
+                    lowered: false,
                 }))
             }
             _ => source.clone(),

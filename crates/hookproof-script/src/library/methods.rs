@@ -316,7 +316,7 @@ impl Machine<'_> {
     }
 
     fn format(&mut self, format: &Value, arguments: &Arguments) -> Value {
-        let mut values = arguments.all().into_iter();
+        let mut values = arguments.values.iter().map(|(value, at)| value.clone().placed(at));
         let mut directive = |text: &str, at: &Span| {
             if text.starts_with("{{") || text.starts_with("}}") {
                 return Some((2, Value::literal(&text[..1], &at.with(at.start..(at.start + 1).min(at.end)))));

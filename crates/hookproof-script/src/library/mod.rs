@@ -10,13 +10,14 @@ mod names;
 mod programs;
 mod utilities;
 
-pub(crate) use programs::{is_familiar, is_standard_python, is_talkative, uses_network};
+pub use programs::is_talkative;
+pub(crate) use programs::{is_familiar, is_standard_python, uses_network};
 
 use crate::machine::{Machine, Value};
 use crate::{Span, Wait};
 
 /// Fills in a format's `%` directives, and if `openers` has a backslash, its escapes.
-pub(crate) fn printf(format: &Value, values: &mut dyn Iterator<Item = Value>, openers: &[char]) -> Value {
+pub(crate) fn printf(format: &Value, values: &mut dyn Iterator<Item = (Value, Span)>, openers: &[char]) -> Value {
     format.filled(openers, &mut |text, at| {
         if let Some(escape) = text.strip_prefix('\\') {
             return Some((2, Value::literal(crate::front::escaped(escape.chars().next()?)?, at)));
@@ -25,9 +26,11 @@ pub(crate) fn printf(format: &Value, values: &mut dyn Iterator<Item = Value>, op
         match text.as_bytes()[length - 1] {
             b'%' => Some((length, Value::literal("%", at))),
             b'd' | b'i' | b'f' | b'q' => {
-                Some((length, values.next().map_or(Value::Unset, |value| value.summary().safe().into())))
+                Some((length, values.next().map_or(Value::Unset, |(value, _)| value.summary().safe().into())))
             }
-            b's' | b'b' | b'r' => Some((length, values.next().unwrap_or_default())),
+            b's' | b'b' | b'r' => {
+                Some((length, values.next().map(|(value, at)| value.placed(&at)).unwrap_or_default()))
+            }
             _ => None,
         }
     })

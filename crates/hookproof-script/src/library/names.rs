@@ -122,6 +122,12 @@ impl Machine<'_> {
                 self.note_mask(&before, crate::MaskKind::Overridden, at);
                 self.set_process_variable(Self::EXIT_CODE, status);
             }
+            ("sys" | "process", "argv") => {
+                if let Value::List(list) = value {
+                    let given = list.items.iter().skip(usize::from(self.is_javascript()));
+                    self.process.arguments = given.filter(|argument| !argument.may_be_unset()).cloned().collect();
+                }
+            }
             ("env", _) => _ = self.process.environment.insert(member.into(), value),
             _ => {}
         }

@@ -33,7 +33,8 @@ fn is_listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
 
-pub(crate) fn is_talkative(program: &str) -> bool {
+/// Whether a program is a checker, a builder or a formatter, which prints what it finds.
+pub fn is_talkative(program: &str) -> bool {
     is_listed(TALKATIVE, program)
 }
 

@@ -155,6 +155,7 @@ impl Machine<'_> {
                 at: word.at.clone(),
                 kind: PatternKind::MistakenOption,
                 ignore_case: false,
+                lowered: false,
             };
             let input = self.chomped(&input);
             return self.ask_about(&input, Check::Matches(pattern), at);
@@ -272,7 +273,7 @@ fn mistaken_option<'a>(arguments: &Arguments, command: &'a Invocation) -> Option
 fn filtered(name: &str, program: &str, data: Data) -> Data {
     match name {
         "tr" if ["[:lower:]", "a-z"].iter().any(|class| program.contains(class)) && !program.starts_with('-') => {
-            Data { is_folded: true, ..data }
+            Data { is_folded: true, is_lowered: program.ends_with("[:lower:]") || program.ends_with("a-z"), ..data }
         }
         "tr" if program.starts_with('\\') && program.ends_with('/') => data.portable(),
         "tr" if program.contains('"') || program.starts_with("-c") => data.safe(),
@@ -281,7 +282,6 @@ fn filtered(name: &str, program: &str, data: Data) -> Data {
             data.portable()
         }
         "tr" | "xargs" => data,
-        "sed" | "gsed" if !data.is_json => data,
         "wc" | "base64" | "md5" | "md5sum" | "shasum" | "sha1sum" | "sha256sum" | "cksum" | "bc" => data.piece().safe(),
         _ => extracted(data.piece(), program),
     }

@@ -193,6 +193,7 @@ impl Machine<'_> {
     }
 
     fn interpret(&mut self, interpreter: Interpreter, name: &str, command: &Invocation) -> Value {
+        let interpreter = interpreter.with_options(command.words[1..].iter().map(AsRef::as_ref));
         let program = Self::program_of(interpreter, name, command);
         if let Program::File(index) = program {
             return self.run_file(command, Some(index), Some(interpreter));
@@ -244,7 +245,8 @@ impl Machine<'_> {
             }
             let module = machine.lower_embedded(text, &code.at, |code| front::lower(language, code));
             let mut process = machine.child(language, environment);
-            (process.is_posix, process.arguments) = (interpreter.is_posix, arguments.clone());
+            (process.is_posix, process.profiles) = (interpreter.is_posix, interpreter.profiles);
+            process.arguments.clone_from(&arguments);
             machine.run_process(process, &module)
         })
     }
@@ -289,7 +291,8 @@ impl Machine<'_> {
         let mut process = self.child(interpreter.language.unwrap_or(Language::Shell), &command.environment);
         process.arguments =
             [vec![Value::literal(&path.to_string_lossy(), at)], command.values_from(index + 1)].concat();
-        (process.is_posix, process.script) = (interpreter.is_posix, Some(path.to_owned()));
+        (process.is_posix, process.profiles) = (interpreter.is_posix, interpreter.profiles);
+        process.script = Some(path.to_owned());
         self.scripts.push(path.to_owned());
         let status = self.run_process(process, &module);
         self.scripts.pop();

@@ -363,7 +363,7 @@ impl Machine<'_> {
             }
             Operator::Remainder if matches!(one, Value::Text(_)) => {
                 let values = if let Value::List(list) = &other { list.items.clone() } else { vec![other] };
-                crate::library::printf(&one, &mut values.into_iter(), &['%'])
+                crate::library::printf(&one, &mut values.into_iter().map(|value| (value, right.at.clone())), &['%'])
             }
             Operator::Multiply | Operator::Divide => self.scale(operator, &one, &other, at),
             Operator::Union | Operator::Remainder => {

@@ -263,6 +263,7 @@ impl<'a> Machine<'a> {
                     at: at.clone(),
                     kind,
                     ignore_case: *ignore_case,
+                    lowered: false,
                 }))
             }
             Kind::Function(function) => self.closure(function),

@@ -215,6 +215,10 @@ impl Machine<'_> {
         };
         match &value {
             Value::Unset => {}
+            Value::Map(map) if out.parts.is_empty() => {
+                out.native = true;
+                self.encode_map(map, out);
+            }
             Value::Text(text) => {
                 for piece in &text.items {
                     match piece {

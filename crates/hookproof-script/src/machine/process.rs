@@ -43,6 +43,8 @@ pub(crate) struct Process {
     /// Whether Python's `logging` has been pointed at a file.
     pub logs_to_file: bool,
     pub has_exit_trap: bool,
+    /// The files in the home folder, one of which a shell reads before its program.
+    pub profiles: &'static [&'static str],
 }
 
 impl Process {
@@ -61,6 +63,7 @@ impl Process {
             deferred: Vec::new(),
             logs_to_file: false,
             has_exit_trap: false,
+            profiles: &[],
         }
     }
 }
@@ -134,6 +137,7 @@ impl Machine<'_> {
             let arguments = self.process.arguments.iter().skip(1).cloned().collect();
             self.bind("@", Value::list(arguments), Binding::Local);
             self.state.status = Value::Unset;
+            self.run_startup_files(&module.body.at);
             return self.run_module(module);
         }
         self.landing(&JumpKind::Return, |machine| machine.run_module(module));
@@ -141,6 +145,17 @@ impl Machine<'_> {
         let end = module.body.at.text().trim_end().len() + module.body.at.start;
         let code = self.process_variable(Self::EXIT_CODE);
         self.as_status(&code, &module.body.at.with(end..end), Termination::End)
+    }
+
+    fn run_startup_files(&mut self, at: &Span) {
+        let home = self.context.variables.get("HOME").map(Path::new);
+        let profile =
+            self.process.profiles.iter().filter_map(|name| Some(home?.join(name))).find(|path| path.is_file());
+        let named = self.process.environment.get("BASH_ENV").filter(|_| !self.process.is_posix).cloned();
+        let named = named.and_then(|path| self.resolve(&path)).map(|(_, path)| path).filter(|path| path.is_file());
+        for path in profile.into_iter().chain(named) {
+            self.source(&path, at);
+        }
     }
 
     /// Calls the callbacks that have been deferred since there were this many.

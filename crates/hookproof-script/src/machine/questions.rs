@@ -232,9 +232,13 @@ impl Machine<'_> {
         let mut pattern = match (pattern, pattern.spelling()) {
             (Value::Regex(regex), _) => (**regex).clone(),
             (Value::Unset, _) if kind != PatternKind::Equals => return Value::Bool(false),
-            (_, Some(text)) => {
-                Pattern { text, at: pattern.written_at().unwrap_or_else(|| at.clone()), kind, ignore_case }
-            }
+            (_, Some(text)) => Pattern {
+                text,
+                at: pattern.written_at().unwrap_or_else(|| at.clone()),
+                kind,
+                ignore_case,
+                lowered: false,
+            },
             (_, None) if kind != PatternKind::Equals && subject.spelling().is_some_and(|text| text.is_empty()) => {
                 return Value::Bool(false);
             }
@@ -243,6 +247,7 @@ impl Machine<'_> {
         if pattern.kind == PatternKind::Glob {
             simplify_glob(&mut pattern);
         }
+        pattern.lowered = !pattern.ignore_case && subject.origin().is_some_and(|data| data.is_lowered);
         pattern.ignore_case |= subject.origin().is_some_and(|data| data.is_folded);
         match decide(subject, &pattern) {
             Some(answer) => Value::Bool(answer),

@@ -258,6 +258,7 @@ impl Machine<'_> {
             if let (true, Some(program), Some(field)) =
                 (word.splits, arguments.first(), value.origin().and_then(|data| data.subject.field()))
                 && !value.is_safe()
+                && value.origin().is_some_and(|data| matches!(data.subject, Subject::Payload { piece: false, .. }))
                 && !matches!(program.text.as_str(), "echo" | "printf" | "set" | "eval")
             {
                 self.facts.evaluations.push(Evaluation {

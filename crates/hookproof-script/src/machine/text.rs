@@ -255,7 +255,11 @@ impl Machine<'_> {
     }
 
     pub fn case_folded(&mut self, value: &Value, at: &Span, fold: fn(&str) -> String) -> Value {
-        self.transformed(value, at, &|text| Some(fold(text)), &|data| Data { is_folded: true, ..data })
+        self.transformed(value, at, &|text| Some(fold(text)), &|data| Data {
+            is_folded: true,
+            is_lowered: fold("A") == "a",
+            ..data
+        })
     }
 
     /// What is left after a search and replace that is known only by its two sides, as they are written. One that
@@ -264,7 +268,8 @@ impl Machine<'_> {
         let unknown = |data: Data| match (from.contains('"'), from.contains('\\') && to.ends_with('/')) {
             (true, _) => data.safe(),
             (_, true) => data.portable(),
-            _ => data,
+            _ if data.is_json => data,
+            _ => data.piece(),
         };
         self.transformed(value, at, &|text| text.is_empty().then(String::new), &unknown)
     }

@@ -98,6 +98,7 @@ pub(crate) struct Data {
     /// Whether it cannot break a JSON string.
     pub is_safe: bool,
     pub is_folded: bool,
+    pub is_lowered: bool,
     /// Whether it is a count above zero.
     pub is_positive: bool,
     /// How many characters it has at least; of a range, how many items.
@@ -212,6 +213,16 @@ impl Value {
         match &mut pieces[..] {
             [Piece::Value(only, _)] => std::mem::take(only),
             _ => Self::Text(Rc::new(Items::new(pieces, Piece::value))).bounded(),
+        }
+    }
+
+    /// Text that keeps the place of the expression that supplies it, even if it has only this one piece.
+    pub fn placed(self, at: &Span) -> Self {
+        match self {
+            Self::Data(_) | Self::Either(..) => {
+                Self::Text(Rc::new(Items::new(vec![Piece::Value(self, at.clone())], Piece::value)))
+            }
+            _ => self,
         }
     }
 
