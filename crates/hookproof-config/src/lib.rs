@@ -5,5 +5,5 @@ pub mod settings;
 
 pub use file::{
     Config, ConfigError, Expectation, FILE_NAME, FORMAT_VERSION, Ignore, Place, Rule, RuleDecision, Rules, Test,
-    append_rules, append_tests, project_file,
+    append_rules, append_tests, append_to_file, project_file,
 };

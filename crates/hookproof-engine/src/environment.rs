@@ -121,6 +121,15 @@ impl Environment {
             .find(|path| is_executable(path))
     }
 
+    /// The shell that runs hooks: `/bin/sh`, even for `"shell": "bash"`. On Windows it is Git Bash, if that is installed.
+    pub fn posix_shell(&self) -> Option<PathBuf> {
+        if self.platform != Platform::Windows {
+            return Some("/bin/sh".into());
+        }
+        let beside_git = || Some(self.find_program("git")?.parent()?.parent()?.join("bin").join("bash.exe"));
+        self.var_os("CLAUDE_CODE_GIT_BASH_PATH").map(PathBuf::from).or_else(beside_git).filter(|it| it.is_file())
+    }
+
     /// The version of the Claude Code on `PATH`, where its place on disk tells. It is never started.
     pub fn installed_version(&self) -> Option<Version> {
         #[derive(serde::Deserialize)]

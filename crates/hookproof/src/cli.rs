@@ -15,7 +15,6 @@ pub enum Status {
     /// Nothing is wrong.
     Fine = 0,
     /// An error finding, a failed test, or an open or locked gate.
-    #[allow(dead_code)]
     Wrong = 1,
     /// hookproof could not do its job.
     CouldNotRun = 3,
@@ -42,6 +41,14 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         words: Vec<OsString>,
     },
+    /// Register the gate, add starter rules, and watch one refuse
+    Init(commands::init::Args),
+    Gate(hookproof_runtime::gate::GateOptions),
+    Wrap(commands::wrap::Args),
+    /// Switch off one rule or wrapped hook
+    Disable(commands::switch::DisableArgs),
+    /// Switch a rule or wrapped hook back on
+    Enable(commands::switch::EnableArgs),
 }
 
 impl Cli {
@@ -69,6 +76,11 @@ impl Cli {
         match self.command {
             Command::Cell { words } => Ok(hookproof_trial::serve_cell(&words).map(|()| Status::Fine)?),
             Command::Fire(args) => commands::fire::run(&args, &environment),
+            Command::Init(args) => commands::init::run(&args, &environment),
+            Command::Gate(_) => anyhow::bail!("`gate` must come first among the arguments"),
+            Command::Wrap(args) => commands::wrap::run(&args, &environment),
+            Command::Disable(args) => commands::switch::disable(&args, &environment),
+            Command::Enable(args) => commands::switch::enable(&args, &environment),
         }
     }
 }

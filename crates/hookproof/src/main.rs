@@ -11,7 +11,11 @@ use std::process::ExitCode;
 use crate::cli::{Cli, Status};
 
 fn main() -> ExitCode {
-    let status = match Cli::read(std::env::args_os().collect()) {
+    let args: Vec<_> = std::env::args_os().collect();
+    if let Some(status) = commands::hook::run_if_meant(&args) {
+        return status;
+    }
+    let status = match Cli::read(args) {
         Ok(cli) => cli.run().unwrap_or_else(|error| {
             terminal::complain(&error);
             Status::CouldNotRun

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
 
-use super::{Config, ConfigError, Entry, Rule, Test};
+use super::{Config, ConfigError, Entry, FORMAT_VERSION, Rule, Test};
+use crate::settings::{encode, write_atomically};
 
 /// `text` with `rules` after it. It is an error if the result would not load; `path` is what errors name.
 pub fn append_rules(text: &str, path: &Path, rules: &[Rule]) -> Result<String, ConfigError> {
@@ -15,6 +16,15 @@ pub fn append_rules(text: &str, path: &Path, rules: &[Rule]) -> Result<String, C
 /// `text` with `tests` after it. It is an error if the result would not load; `path` is what errors name.
 pub fn append_tests(text: &str, path: &Path, tests: &[Test]) -> Result<String, ConfigError> {
     append(text, path, tests)
+}
+
+/// Adds rules and tests to the file at `path`, which keeps its encoding and is made if it is missing.
+pub fn append_to_file(path: &Path, rules: &[Rule], tests: &[Test]) -> Result<(), ConfigError> {
+    let file = super::read_file(path)?;
+    let start = if file.text.is_empty() { format!("version = {FORMAT_VERSION}\n") } else { file.text };
+    let text = append_tests(&append_rules(&start, path, rules)?, path, tests)?;
+    let saved = write_atomically(path, &encode(&text, file.encoding).unwrap_or_else(|| text.into_bytes()));
+    saved.map_err(|error| ConfigError { path: path.to_owned(), place: None, message: error.to_string() })
 }
 
 fn append<T: Entry + Serialize>(text: &str, path: &Path, entries: &[T]) -> Result<String, ConfigError> {

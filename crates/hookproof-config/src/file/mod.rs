@@ -9,8 +9,9 @@ mod test;
 
 use std::path::{Path, PathBuf};
 
-pub use append::{append_rules, append_tests};
+pub use append::{append_rules, append_tests, append_to_file};
 pub use error::{ConfigError, Place};
+use hookproof_engine::{Encoding, ReadError, SourceFile, Version};
 pub use ignore::Ignore;
 pub use rule::{Rule, RuleDecision};
 pub use rules_only::Rules;
@@ -61,7 +62,7 @@ pub struct Config {
 impl Config {
     /// Reads the whole file strictly. A file that is not there is an empty one.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        Self::parse(&read(path)?, path)
+        Self::parse(&read_file(path)?.text, path)
     }
 
     /// Reads `text` strictly; `path` is what errors name.
@@ -74,7 +75,7 @@ impl Config {
             Self::deserialize(toml::Deserializer::from(document)).map_err(|error| source.toml_error(&error))?;
         config.path = path.to_owned();
         if let (Some(version), Some(value)) = (&config.claude_version, table.get("claude-version"))
-            && !(version.split('.').count() == 3 && version.split('.').all(|part| part.parse::<u32>().is_ok()))
+            && version.parse::<Version>().is_err()
         {
             return Err(source.error(value.span(), "`claude-version` must name a release, such as \"2.1.358\""));
         }
@@ -85,10 +86,17 @@ impl Config {
     }
 }
 
-fn read(path: &Path) -> Result<String, ConfigError> {
-    match std::fs::read_to_string(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
-        read => read.map_err(|error| ConfigError { path: path.to_owned(), place: None, message: error.to_string() }),
+/// The file as it is saved. One that is not there is empty.
+fn read_file(path: &Path) -> Result<SourceFile, ConfigError> {
+    const LIMIT: u64 = 4 << 20;
+    let error = |message: String| Err(ConfigError { path: path.to_owned(), place: None, message });
+    match SourceFile::read(path, LIMIT) {
+        // A pattern with a lost character would match nothing, and nobody would know.
+        Ok(file) if file.encoding == Encoding::Lossy => error("it is not UTF-8 text; save it as UTF-8".to_owned()),
+        Ok(file) => Ok(file),
+        Err(ReadError::Missing) if path.is_symlink() => error("it is a link to a file that does not exist".to_owned()),
+        Err(ReadError::Missing) => Ok(SourceFile::new(path, "")),
+        Err(cause) => error(cause.to_string()),
     }
 }
 

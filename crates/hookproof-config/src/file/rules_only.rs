@@ -20,7 +20,7 @@ pub struct Rules {
 impl Rules {
     /// Reads the rules strictly and passes over the rest. A file that is not there has none.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        Self::parse(&super::read(path)?, path)
+        Self::parse(&super::read_file(path)?.text, path)
     }
 
     /// As [`Rules::load`], from text; `path` is what errors name.

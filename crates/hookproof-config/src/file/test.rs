@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hookproof_engine::Event;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -88,6 +89,13 @@ impl Entry for Test {
 
     fn validate(&self, _earlier: &[Self]) -> Result<(), Fault> {
         Fault::unless(!self.name.trim().is_empty(), "name", "a test's name cannot be empty")?;
+        let name = self.event_name();
+        let event: Event = name.parse().map_err(|_| {
+            let hint = Event::meant_by(name).map_or(String::new(), |meant| format!("; write \"{meant}\""));
+            Fault::new("event", format!("there is no event {name:?}{hint}"))
+        })?;
+        let takes = |field: &str| event.spec().payload.iter().any(|known| known.name == field);
+        Fault::unless(self.prompt.is_none() || takes("prompt"), "prompt", "this event carries no prompt")?;
         let has_call = self.bash.is_some() || self.tool.is_some();
         Fault::unless(has_call || self.input.is_none(), "input", "`input` needs a `tool`")?;
         let repeats_command =

@@ -60,6 +60,10 @@ fn errors_name_the_place_and_the_cause() {
         (&format!("{RULE}bypass = \"OK=1\"\n"), "h.toml:4:10: `bypass` is"),
         (&RULE.repeat(2), "h.toml:5:8: the rule on line 1 already"),
         ("[[test]]\nname = \"t\"\nbash = \"x\"\nexpect = \"deny\"\n", "h.toml:4:10: unknown variant `deny`"),
+        (
+            "[[test]]\nname = \"t\"\nevent = \"stop\"\nexpect = \"pass\"",
+            "h.toml:3:9: there is no event \"stop\"; write",
+        ),
         ("[[test]]\nname = \"t\"\nexpect = \"pass\"\n", "h.toml:1:1: this test sends nothing"),
         (
             "[[test]]\nname = \"t\"\nbash = \"x\"\nexpect = \"pass\"\nstub = { \"../a\" = \"\" }",

@@ -1,12 +1,11 @@
 //! From a hook and a payload to the process or request that Claude Code would start.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Completion, Ending, HttpRequest, Process, Runner};
 use crate::changes::OUTPUT_GRACE;
-use crate::{Action, Event, Hook, Payload, Platform, Registry, Scope};
+use crate::{Action, Event, Hook, Payload, Registry, Scope};
 
 /// What running a hook takes.
 #[derive(Debug, Clone)]
@@ -129,7 +128,7 @@ impl Registry {
         if hook.origin.plugin.is_some() && command.contains("${user_config.") {
             return Err("${user_config.…} is allowed only in exec form, with `args`".to_owned());
         }
-        match self.posix_shell().filter(|_| !powershell) {
+        match self.environment.posix_shell().filter(|_| !powershell) {
             Some(shell) => Ok((shell.into(), vec!["-c".into(), command.into()])),
             None => {
                 let program = ["pwsh", "powershell"].iter().find_map(|name| self.environment.find_program(name));
@@ -140,20 +139,6 @@ impl Registry {
                 Ok((program.ok_or("PowerShell is not installed")?.into(), args.into()))
             }
         }
-    }
-
-    /// `/bin/sh`, even for `"shell": "bash"`. On Windows it is Git Bash, if that is installed.
-    fn posix_shell(&self) -> Option<PathBuf> {
-        if self.environment.platform != Platform::Windows {
-            return Some("/bin/sh".into());
-        }
-        let beside_git =
-            || Some(self.environment.find_program("git")?.parent()?.parent()?.join("bin").join("bash.exe"));
-        self.environment
-            .var_os("CLAUDE_CODE_GIT_BASH_PATH")
-            .map(PathBuf::from)
-            .or_else(beside_git)
-            .filter(|it| it.is_file())
     }
 
     /// Fills in `$NAME` and `${NAME}`. A variable that the handler or the settings do not allow becomes nothing.

@@ -103,7 +103,7 @@ impl Walker<'_> {
             inner.set(name, vec![(*value).to_owned()]);
             inner.export(name);
         }
-        for flag in launch.arguments.named("--env-file") {
+        for flag in launch.arguments.named(if launch.program == "dotenv" { "-e -f --file" } else { "--env-file" }) {
             self.touch(Mode::Read, flag.value.unwrap_or_default(), None, state);
         }
         let was_elsewhere = self.is_elsewhere;

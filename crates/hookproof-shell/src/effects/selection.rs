@@ -19,6 +19,8 @@ pub struct Selection {
     pub(super) needles: Vec<String>,
     /// The folder as the command spells it, which is what [`Filter::Path`] sees.
     pub(super) spelling: String,
+    /// Whether only the entries that differ from git's record are touched, which cannot be told from the disk.
+    pub only_if_changed: bool,
 }
 
 /// A test of one entry.
@@ -100,7 +102,14 @@ impl Selection {
     /// A folder with all that is in it.
     pub fn everything() -> Self {
         let (needles, spelling) = (Vec::new(), ".".to_owned());
-        Self { picks: Filter::Always, skips: Filter::NEVER, depths: 0..=usize::MAX, needles, spelling }
+        Self {
+            picks: Filter::Always,
+            skips: Filter::NEVER,
+            depths: 0..=usize::MAX,
+            needles,
+            spelling,
+            only_if_changed: false,
+        }
     }
 
     /// What a search for the regular expression `pattern` shows something of, among the files that match `glob`.

@@ -91,7 +91,7 @@ pub(super) static LAUNCHERS: &[Launcher] = &[
         ..under("pnpm yarn", &["exec dlx"], "-C --dir --cwd -F --filter --package")
     },
     under("lerna", &["exec"], "--scope --ignore --concurrency"),
-    plain("corepack cross-env", ""),
+    plain("corepack cross-env k3s k0s microk8s minikube", ""),
     Launcher { directory: "--directory", ..under("uv", &["run"], UV) },
     under("uv", &["tool", "run"], UV),
     plain("uvx", UV),

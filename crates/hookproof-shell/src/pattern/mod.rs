@@ -151,7 +151,9 @@ impl Reading {
                 self.flags.retain(|(name, _)| name != "-D");
                 implied = vec!["--delete", "--force"];
             }
-            (Some("terraform"), Some("apply")) if self.has_flag("-destroy", None) => {
+            (Some("terraform"), Some("apply"))
+                if self.has_flag("-destroy", None) && !self.has_flag("-destroy", Some("false")) =>
+            {
                 self.amounts_to = Some("destroy");
             }
             _ => {}

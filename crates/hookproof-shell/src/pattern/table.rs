@@ -88,8 +88,17 @@ pub(super) static PROGRAMS: &[Program] = &[
         subcommands: NODE_SUBCOMMANDS,
         rehearsal: "--dry-run --help -h",
         ..with(
-            "npm pnpm yarn bun",
-            "--workspace --prefix -C --dir --cwd --filter -F --registry --tag --access --otp --loglevel --userconfig",
+            "npm",
+            "-w --workspace --prefix -C --registry --tag --access --otp --loglevel --userconfig",
+            "--global -g, --force -f, --save-dev -D, --workspace -w",
+        )
+    },
+    Program {
+        subcommands: NODE_SUBCOMMANDS,
+        rehearsal: "--dry-run --help -h",
+        ..with(
+            "pnpm yarn bun",
+            "-C --dir --cwd --filter -F --registry --tag --access --otp --loglevel --userconfig",
             "--global -g, --force -f, --save-dev -D",
         )
     },

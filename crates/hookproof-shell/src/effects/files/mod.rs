@@ -73,6 +73,14 @@ impl Walker<'_> {
             "sed" | "gsed" => self.sed_scripts(&[leading, values(&arguments, "-e --expression")].concat(), state),
             "curl" | "wget" => self.transfer(program, &arguments, words, state),
             "jq" | "gojq" | "jaq" => paths = jq_files(words, paths),
+            // The expression may be left out, and a file follows it if it is not.
+            "yq" | "tomlq" => {
+                let skipped = usize::from(paths.first().is_some_and(|first| listed("e ea eval eval-all", first)));
+                let is_expression =
+                    |first: &&str| paths.len() > skipped + 1 || first.starts_with('.') && !first.contains('/');
+                let skipped = skipped + usize::from(paths.get(skipped).is_some_and(is_expression));
+                paths.drain(..skipped);
+            }
             "sd" => drop(paths.drain(..paths.len().min(2))),
             "mkdir" => self.made_folders.extend(paths.iter().map(|path| paths::normalize(&state.absolute(path)))),
             _ => {}

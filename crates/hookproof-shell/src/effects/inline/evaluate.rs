@@ -106,6 +106,7 @@ impl<'a> Evaluator<'a> {
                     match mark {
                         ')' | ']' | '}' => break,
                         ',' => parts.push(part.take().unwrap_or_default()),
+                        '.' => drop(self.member_of(Value::default())),
                         '>' | '<' if self.language == Language::Awk => self.redirection(mark),
                         _ => {}
                     }
@@ -197,13 +198,21 @@ impl<'a> Evaluator<'a> {
                 value = Value { items: value.items, ..Value::default() };
             } else if !self.eat('.') {
                 return value;
-            } else if let Some(Token::Name(name)) = self.tokens.next_if(|token| matches!(token, Token::Name(_))) {
-                value = self.member(&value, name);
-            } else if let Some(Token::Text { body, .. }) =
-                self.tokens.next_if(|token| matches!(token, Token::Text { .. }))
-            {
-                value = value.joined("", &Value::text(body));
+            } else {
+                value = self.member_of(value);
             }
+        }
+    }
+
+    /// Reads what follows a `.`, which in Perl and PHP may be text to append.
+    fn member_of(&mut self, mut owner: Value) -> Value {
+        if owner.name.is_empty() {
+            owner.name.push(UNKNOWN);
+        }
+        match self.tokens.next_if(|token| matches!(token, Token::Name(_) | Token::Text { .. })) {
+            Some(Token::Name(name)) => self.member(&owner, name),
+            Some(Token::Text { body, .. }) => owner.joined("", &Value::text(body)),
+            _ => owner,
         }
     }
 

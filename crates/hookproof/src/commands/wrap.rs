@@ -1,0 +1,88 @@
+//! `hookproof wrap install` and `hookproof wrap uninstall`. The wrapper itself starts in [`super::hook`].
+
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::{bail, ensure};
+use hookproof_engine::{Action, Environment, Event, Launch, Registry, Scope, SourceFile};
+use hookproof_lint::Project;
+use hookproof_runtime::wrap::{self, Change, Changed, WrapOptions};
+use serde_json::json;
+
+use crate::cli::Status;
+use crate::terminal::{self, DIM, DOUBTFUL, GOOD, line, shown_location};
+
+/// Run a hook, journal it, and mend the ways in which it could die silently
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, subcommand_value_name = "ACTION")]
+pub struct Args {
+    #[command(subcommand)]
+    edit: Option<Edit>,
+    #[command(flatten)]
+    _run: Option<WrapOptions>,
+}
+
+#[derive(clap::Subcommand)]
+enum Edit {
+    /// Wrap the command hooks in the settings
+    Install(Which),
+    /// Restore the settings to what they were before `install`
+    Uninstall(Which),
+}
+
+#[derive(clap::Args)]
+struct Which {
+    /// Only the hooks with these names, which are their scripts' [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Edit the user's settings rather than the project's shared and local ones
+    #[arg(long)]
+    user: bool,
+}
+
+pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
+    let Some(edit @ (Edit::Install(which) | Edit::Uninstall(which))) = &args.edit else {
+        bail!("`wrap` must come first among the arguments");
+    };
+    let scopes: &[Scope] = if which.user { &[Scope::User] } else { &[Scope::Project, Scope::Local] };
+    let project = Project::read(Registry::load(environment, Launch::new(&environment.current_dir)));
+    let registry = &project.registry;
+    let changes = match edit {
+        Edit::Install(_) => {
+            wrap::install(registry, scopes, &which.names, &|index| project.target(index).intent.is_gate)?
+        }
+        Edit::Uninstall(_) => wrap::uninstall(registry, scopes, &which.names)?,
+    };
+    let mut text = String::new();
+    let width = changes.iter().map(|change| change.name.chars().count()).max().unwrap_or(0);
+    for Change { hook, name, changed } in &changes {
+        let (style, what) = match changed {
+            Changed::Gate => (GOOD, "wrapped as a gate: its failures block".to_owned()),
+            Changed::Observer => (GOOD, "wrapped as an observer".to_owned()),
+            Changed::Unwrapped => (GOOD, "unwrapped".to_owned()),
+            Changed::Left(reason) => (DOUBTFUL, format!("left alone: {reason}")),
+        };
+        let place = shown_location(&registry.hooks[*hook].location(), environment);
+        writeln!(text, "{:width$}  {style}{what}{style:#}  {DIM}{place}{DIM:#}", line(name))?;
+    }
+    if changes.is_empty() {
+        let whose = if which.user { "the user's settings" } else { "the project's settings (--user edits the user's)" };
+        writeln!(text, "Nothing to change in {whose}.")?;
+    } else if matches!(edit, Edit::Install(_)) && environment.find_program("hookproof").is_none() {
+        writeln!(text, "{DOUBTFUL}hookproof is not on PATH{DOUBTFUL:#}, so these hooks run unwrapped until it is.")?;
+    }
+    terminal::print(&text)?;
+    for name in &which.names {
+        ensure!(changes.iter().any(|change| change.name == *name), "there is no such hook as {name:?} to change");
+    }
+    Ok(Status::Fine)
+}
+
+/// Whether the script of a hook that is wrapped without `--gate` or `--observer` means to refuse something.
+pub fn means_to_refuse(event: Event, action: Action, project: &Path, environment: &Environment) -> bool {
+    let settings = json!({"hooks": {event.name(): [{"hooks": [{"type": "command", "command": action.summary()}]}]}});
+    let file = SourceFile::new(project.join("wrapped.json"), settings.to_string());
+    let launch = Launch { project_only: true, ..Launch::new(project) };
+    let project = Project::read(Registry::of_settings(environment, launch, Scope::Project, file));
+    project.targets().next().is_none_or(|target| target.intent.is_gate)
+}
