@@ -102,7 +102,7 @@ pub fn disable(
         switches.extend((!switches.contains(&switch)).then_some(switch));
     }
     if switches.is_empty() {
-        let fitting = all.into_iter().filter(|target| !target.is_managed && !(of_user && target.project.is_some()));
+        let fitting = all.into_iter().filter(|target| !target.is_managed && (!of_user || target.project.is_none()));
         let known: std::collections::BTreeSet<_> = fitting.map(|target| target.name).collect();
         return Err(FlipError::Unknown { name: name.to_owned(), known: known.into_iter().collect() });
     }
