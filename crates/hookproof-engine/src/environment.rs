@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::Version;
-use crate::files::{normalise, read_json};
+use crate::files::{ReadError, SourceFile, normalise, read_json, real_path};
 
 /// A set of environment variables.
 pub type Variables = BTreeMap<OsString, OsString>;
@@ -40,6 +41,8 @@ pub struct Environment {
     pub platform: Platform,
     /// When the command started.
     pub now: SystemTime,
+    /// Bytes that are read in the place of files', by [`real_path`], so that an edit can be judged before it is saved.
+    pub drafts: Arc<BTreeMap<PathBuf, Vec<u8>>>,
 }
 
 impl Environment {
@@ -59,6 +62,7 @@ impl Environment {
             current_dir: current_dir.into(),
             platform: Platform::HOST,
             now: SystemTime::now(),
+            drafts: Arc::default(),
         }
     }
 
@@ -84,6 +88,15 @@ impl Environment {
     /// `path` made absolute, with `.` and `..` worked out and symbolic links left alone.
     pub fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
         normalise(&self.current_dir.join(path))
+    }
+
+    /// Like [`SourceFile::read`], but a draft takes the place of its file.
+    pub fn read(&self, path: &Path, limit: u64) -> Result<SourceFile, ReadError> {
+        match (!self.drafts.is_empty()).then(|| self.drafts.get(&real_path(path))).flatten() {
+            Some(bytes) if bytes.len() as u64 > limit => Err(ReadError::TooLarge(limit)),
+            Some(bytes) => Ok(SourceFile::decode(path, bytes)),
+            None => SourceFile::read(path, limit),
+        }
     }
 
     /// The user's home folder.

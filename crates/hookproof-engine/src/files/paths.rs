@@ -18,6 +18,14 @@ pub fn normalise(path: &Path) -> PathBuf {
     normal
 }
 
+/// `path` with its symbolic links resolved, as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => real_path(folder).join(name),
+        _ => path.to_owned(),
+    })
+}
+
 /// The nearest folder at or above `dir` that has a `.git`.
 pub fn repository_root(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|folder| folder.join(".git").exists())

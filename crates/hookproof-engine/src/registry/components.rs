@@ -7,7 +7,7 @@ use super::table::FileReader;
 use super::{Component, ComponentKind, Cost, FlawKind, HoldCause, Origin, Registry, Scope, Standing};
 use crate::changes::{AGENT_HOOKS_NEED_TRUST, BOM_IN_COMPONENTS};
 use crate::files::{Frontmatter, entries, files_below, repository_root};
-use crate::{Encoding, Location, SETTINGS_LIMIT, SourceFile};
+use crate::{Encoding, Location, SETTINGS_LIMIT};
 
 impl Registry {
     /// The `.claude` folders whose skills, commands and agents a session has. Unlike settings, these are also looked
@@ -34,7 +34,7 @@ impl Registry {
     }
 
     pub(super) fn read_component(&mut self, owner: &Origin, kind: ComponentKind, path: &Path) {
-        let Ok(file) = SourceFile::read(path, SETTINGS_LIMIT).map(Arc::new) else { return };
+        let Ok(file) = self.environment.read(path, SETTINGS_LIMIT).map(Arc::new) else { return };
         let Some(frontmatter) = Frontmatter::with_hooks(&file) else { return };
         let folder = path.parent().filter(|_| kind == ComponentKind::Skill).map(Path::to_owned);
         let stem = folder.as_deref().map_or(path.file_stem(), Path::file_name).unwrap_or_default().to_string_lossy();

@@ -111,7 +111,7 @@ impl Registry {
     /// Adds the hooks of a JSON file that Claude Code never reads, held back as [`HoldCause::FileNotRead`], and returns
     /// how many there are.
     pub fn add_unread_file(&mut self, path: &Path, origin: Origin) -> usize {
-        let Ok(file) = SourceFile::read(path, SETTINGS_LIMIT) else { return 0 };
+        let Ok(file) = self.environment.read(path, SETTINGS_LIMIT) else { return 0 };
         let stray = Self::of_settings(&self.environment, self.launch.clone(), Scope::Project, file).hooks;
         let (count, origin) = (stray.len(), Arc::new(origin));
         let standing = Standing::HeldBack(HoldCause::FileNotRead.into());

@@ -75,7 +75,7 @@ impl Registry {
 
         let path = plugin.root.join(MANIFEST);
         let mut reader = FileReader::new(self, Arc::clone(&origin), Cost::VoidsPlugin);
-        let text = SourceFile::read(&path, SETTINGS_LIMIT);
+        let text = reader.registry.environment.read(&path, SETTINGS_LIMIT);
         reader.reject_mark(&text, |reader| !reader.registry.launch.release.has(BOM_IN_COMPONENTS));
         let manifest = reader.open(&path, text, Cost::VoidsPlugin);
         if let Some(manifest) = &manifest {
@@ -87,7 +87,7 @@ impl Registry {
 
         for path in hook_files {
             let mut reader = FileReader::new(self, Arc::clone(&origin), Cost::VoidsFile);
-            let text = SourceFile::read(&path, SETTINGS_LIMIT);
+            let text = reader.registry.environment.read(&path, SETTINGS_LIMIT);
             reader.reject_mark(&text, |_| true);
             let root = reader.open(&path, text, Cost::VoidsFile);
             if let Some(root) = &root {

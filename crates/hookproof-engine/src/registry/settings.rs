@@ -56,7 +56,7 @@ impl Registry {
     }
 
     fn read_settings_file(&mut self, scope: Scope, path: &Path) {
-        self.add_settings(scope, path, SourceFile::read(path, SETTINGS_LIMIT));
+        self.add_settings(scope, path, self.environment.read(path, SETTINGS_LIMIT));
     }
 
     pub(super) fn add_settings(&mut self, scope: Scope, path: &Path, text: Result<SourceFile, ReadError>) {
