@@ -1,6 +1,6 @@
 //! A small project in one expression, for the rules' pages and their tests.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 /// A project with at most one hook, and any other files.
 ///
@@ -57,13 +57,13 @@ impl Example {
 
     /// Every file with its path. One that starts with `#!` is meant to have its run bit.
     pub fn laid_out(&self) -> Vec<(String, String)> {
-        let settings = self.event.map(|hook| (".claude/settings.json".to_owned(), format!("{:#}\n", self.json(hook))));
+        let settings = self.event.map(|hook| (".claude/settings.json".to_owned(), self.json(hook)));
         let script = self.script.map(|(name, text)| (format!(".claude/hooks/{name}"), text.to_owned()));
         let others = self.files.iter().map(|&(path, text)| (path.to_owned(), text.to_owned()));
         settings.into_iter().chain(script).chain(others).collect()
     }
 
-    fn json(&self, (event, matcher): (&str, &str)) -> Value {
+    fn json(&self, (event, matcher): (&str, &str)) -> String {
         let members = |text: &str| -> Map<String, Value> {
             serde_json::from_str(&format!("{{{text}}}")).expect("an example's fields are JSON")
         };
@@ -71,13 +71,18 @@ impl Example {
         let command = self.command.map(str::to_owned).or_else(|| Some(usual_command(self.script?.0)));
         handler.extend(command.map(|command| ("command".to_owned(), command.into())));
         handler.extend(members(self.fields));
-        let group = match matcher {
-            "" => json!({"hooks": [handler]}),
-            _ => json!({"matcher": matcher, "hooks": [handler]}),
-        };
-        let mut settings = members(self.settings);
-        settings.insert("hooks".to_owned(), json!({event: [group]}));
-        settings.into()
+        let handler: Vec<_> = handler.iter().map(|(key, value)| format!("\"{key}\": {value}")).collect();
+        let matcher =
+            if matcher.is_empty() { String::new() } else { format!("\"matcher\": {}, ", Value::from(matcher)) };
+        let settings = if self.settings.is_empty() { String::new() } else { format!("{},\n ", self.settings) };
+        // Laid out tightly, since a page shows it twice.
+        let handler = handler.join(", ");
+        format!("{{{settings}\"hooks\": {{\"{event}\": [{{{matcher}\"hooks\": [\n  {{{handler}}}\n]}}]}}}}\n")
+    }
+
+    /// Whether its settings do nothing but start its script on PreToolUse for Bash.
+    pub(crate) fn is_usual(&self) -> bool {
+        self.event == Self::BASH.event && self.command.is_none() && self.fields.is_empty() && self.settings.is_empty()
     }
 }
 

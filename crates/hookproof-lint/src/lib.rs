@@ -8,16 +8,21 @@ mod example;
 mod finding;
 mod fix;
 mod intent;
+mod ladder;
 mod project;
 mod rule;
 mod rules;
+mod silence;
+mod spelling;
 #[cfg(test)]
 mod testing;
 
+pub use check::Diagnosis;
 pub use example::Example;
 pub use finding::{Death, Finding, Label, Report, Severity};
-pub use fix::{Edit, Fix, Safety};
+pub use fix::{Change, Chore, Edit, Fix, FixOptions, Repair, Safety, repair};
 pub use intent::{Attempt, Intent, Reading, Trigger, Verdict, Wording};
-pub use project::{Analysis, Project, Stray, Target};
+pub use ladder::{Fate, Mark, Row};
+pub use project::{Analysis, Project, Stray, Target, UnreadFile, find_projects};
 pub use rule::{Check, Rule, Rung};
 pub use rules::RULES;

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::spelling::nearest;
 use crate::{Example, Project, RULES, Report, Target};
 
 /// The questions that a hook must pass, in the order in which Claude Code puts them.
@@ -59,9 +60,69 @@ impl Rule {
         RULES.iter().copied().find(|rule| rule.name == name)
     }
 
-    /// The rule that a misspelt name may mean.
-    pub fn nearest(name: &str) -> Option<&'static Self> {
-        let scored = RULES.iter().map(|rule| (strsim::jaro_winkler(name, rule.name), *rule));
-        scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, rule)| rule)
+    /// What to tell someone who gave a name that no rule has.
+    pub fn unknown(name: &str) -> String {
+        match nearest(name, RULES.iter().map(|rule| rule.name)) {
+            Some(meant) => format!("there is no rule {name:?}; did you mean {meant}?"),
+            None => format!("there is no rule {name:?}; `hookproof explain` lists them"),
+        }
     }
+
+    /// Its page, as Markdown under a heading of this level.
+    pub fn page(&self, level: usize) -> String {
+        let Self { name, rung, summary, explanation, .. } = self;
+        let mut page = format!("{} {name}\n\n{summary} Rung: {rung}.\n", "#".repeat(level));
+        explanation.split("\n\n").for_each(|paragraph| page += &format!("\n{}", wrap(paragraph)));
+        let (bad, good) = (self.bad.laid_out(), self.good.laid_out());
+        for (title, files, other) in [("Reported", &bad, &good), ("Mended", &good, &bad)] {
+            // Settings that only start the script are left out, and the cure shows only what it changes.
+            let is_shown = |file: &&(String, String)| {
+                !other.contains(file)
+                    || title == "Reported" && (file.0 != ".claude/settings.json" || !self.bad.is_usual())
+            };
+            page += &format!("\n{title}:\n");
+            for (path, text) in files.iter().filter(is_shown) {
+                let language = path.rsplit('.').next().unwrap_or_default();
+                page += &format!("\n`{path}`\n\n```{language}\n{}\n```\n", text.trim_end().replace('\r', "␍"));
+            }
+        }
+        page
+    }
+
+    /// Every rule's page after a table of them all: the text of docs/rules.md.
+    pub fn manual() -> String {
+        let mut text = "# Rules\n\n\
+            The rules of [`hookproof check`](check.md). `hookproof explain RULE` prints one of these pages, and\n\
+            `hookproof explain --all > docs/rules.md` writes this file. Where an example shows no settings, its script is\n\
+            registered on `PreToolUse` for `Bash`.\n\n| Rung | Rule | Fault |\n|---|---|---|\n"
+            .to_owned();
+        for Self { rung, name, summary, .. } in RULES {
+            text += &format!("| {rung} | [`{name}`](#{name}) | {} |\n", summary.replace('|', "\\|"));
+        }
+        RULES.iter().fold(text, |text, rule| text + "\n" + &rule.page(2))
+    }
+}
+
+/// Breaks long lines at spaces.
+fn wrap(paragraph: &str) -> String {
+    const WIDTH: usize = 100;
+    let mut wrapped = String::new();
+    for line in paragraph.lines() {
+        let mut column = 0;
+        for word in line.split(' ') {
+            // At the start of a line, a dash or a number would begin a list.
+            let may_lead =
+                !word.starts_with(['-', '+', '*', '#', '>', '|']) && !word.starts_with(|it: char| it.is_ascii_digit());
+            if column + word.len() > WIDTH && may_lead && !line.starts_with('|') {
+                wrapped.pop();
+                wrapped.push_str(if line.starts_with("- ") { "\n  " } else { "\n" });
+                column = 0;
+            }
+            wrapped.extend([word, " "]);
+            column += word.len() + 1;
+        }
+        wrapped.pop();
+        wrapped.push('\n');
+    }
+    wrapped
 }

@@ -33,6 +33,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find out, without running anything, which hooks cannot work and why (the default)
+    Check(commands::check::Args),
+    /// Show what Claude Code loads and from where, and what it drops and why
+    List(commands::list::Args),
+    /// Print the page of one of check's rules
+    Explain(commands::explain::Args),
     /// Send one event through the hooks and trace what happens
     Fire(commands::fire::Args),
     /// The inside of a sandbox
@@ -75,6 +81,9 @@ impl Cli {
         }
         match self.command {
             Command::Cell { words } => Ok(hookproof_trial::serve_cell(&words).map(|()| Status::Fine)?),
+            Command::Check(args) => commands::check::run(&args, &environment),
+            Command::List(args) => commands::list::run(&args, &environment),
+            Command::Explain(args) => commands::explain::run(&args),
             Command::Fire(args) => commands::fire::run(&args, &environment),
             Command::Init(args) => commands::init::run(&args, &environment),
             Command::Gate(_) => anyhow::bail!("`gate` must come first among the arguments"),

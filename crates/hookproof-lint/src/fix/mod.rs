@@ -1,8 +1,11 @@
 //! Edits that mend a finding.
 
-use std::ops::Range;
-use std::path::PathBuf;
+mod apply;
 
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+pub use apply::{Change, FixOptions, Repair, repair};
 use hookproof_config::settings::{self, TextEdit};
 use hookproof_engine::{Location, Place};
 use serde::Serialize;
@@ -26,8 +29,17 @@ pub enum Edit {
     Text(TextEdit),
     /// Replaces a range of a string in a settings file, counted in the decoded string.
     InString(Place, Range<usize>, String),
-    /// Gives a file its run bit.
-    MakeExecutable(PathBuf),
+    /// Changes a file as a whole.
+    File(PathBuf, Chore),
+}
+
+/// A change to a file that leaves its text as it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Chore {
+    /// It gets its run bit.
+    MakeExecutable,
+    /// It is saved as UTF-8 without a byte-order mark.
+    SaveAsUtf8,
 }
 
 impl Edit {
@@ -71,8 +83,10 @@ pub struct Fix {
     pub title: String,
     /// The changes to text.
     pub edits: Vec<TextEdit>,
-    /// The files that get their run bit.
-    pub executables: Vec<PathBuf>,
+    /// The changes to files as a whole.
+    pub chores: Vec<(PathBuf, Chore)>,
+    /// Whether it makes a failure of the hook block.
+    pub fails_closed: bool,
 }
 
 impl Fix {
@@ -92,12 +106,12 @@ impl Fix {
         title: impl Into<String>,
         edits: impl IntoIterator<Item = Option<Edit>>,
     ) -> Option<Self> {
-        let mut fix = Self { safety, title: title.into(), edits: Vec::new(), executables: Vec::new() };
+        let mut fix = Self { safety, title: title.into(), edits: Vec::new(), chores: Vec::new(), fails_closed: false };
         let mut strings: Vec<(Place, Vec<_>)> = Vec::new();
         for edit in edits {
             match edit? {
                 Edit::Text(edit) => fix.edits.push(edit),
-                Edit::MakeExecutable(path) => fix.executables.push(path),
+                Edit::File(path, chore) => fix.chores.push((path, chore)),
                 Edit::InString(place, range, text) => match strings.iter_mut().find(|it| it.0.route == place.route) {
                     Some((_, changes)) => changes.push((range, text)),
                     None => strings.push((place, vec![(range, text)])),
@@ -107,6 +121,17 @@ impl Fix {
         for (place, changes) in strings {
             fix.edits.push(settings::replace_in_string(&place, &changes)?);
         }
-        (!fix.edits.is_empty() || !fix.executables.is_empty()).then_some(fix)
+        (!fix.edits.is_empty() || !fix.chores.is_empty()).then_some(fix)
+    }
+
+    /// Marks it as making a failure block. It is then withheld from a hook that fails now, which would lock its user out.
+    #[must_use]
+    pub fn failing_closed(self) -> Self {
+        Self { fails_closed: true, ..self }
+    }
+
+    /// The files that it changes.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.edits.iter().map(|edit| edit.at.path()).chain(self.chores.iter().map(|(path, _)| path.as_path()))
     }
 }

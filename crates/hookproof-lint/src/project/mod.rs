@@ -1,16 +1,27 @@
 //! A project with everything that the rules look at.
 
+pub(crate) mod find;
+mod stray;
 mod target;
+mod unread;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use hookproof_engine::{Action, Hook, Location, Registry, Release, SourceFile};
+pub use find::find_projects;
+use hookproof_engine::{
+    Action, Environment, Hook, Launch, Location, Registry, Release, SourceFile, is_executable, real_path,
+};
 use hookproof_script::{Analyzer, Command, Context, Facts, Span};
+pub use stray::Stray;
 pub use target::Target;
+pub use unread::UnreadFile;
 
 use crate::Intent;
+
+/// What stands for the home folder of whoever uses an audited project. Nothing is there.
+const UNKNOWN_HOME: &str = "/nonexistent/home";
 
 /// What reading one hook or script found out.
 #[derive(Debug, Default)]
@@ -21,33 +32,47 @@ pub struct Analysis {
     pub intent: Intent,
 }
 
-/// A hook script that no handler reaches.
-#[derive(Debug)]
-pub struct Stray {
-    /// Where it is.
-    pub path: PathBuf,
-    /// What it would do as a hook.
-    pub analysis: Analysis,
-}
-
 /// A registry, with what each of its hooks does.
 #[derive(Debug)]
 pub struct Project {
-    /// What Claude Code makes of the configuration.
+    /// What Claude Code makes of the configuration, with the hooks of [`Project::unread`] at the end.
     pub registry: Registry,
     /// The hook scripts that no handler reaches.
     pub strays: Vec<Stray>,
+    /// The files with hooks that Claude Code never reads.
+    pub unread: Vec<UnreadFile>,
+    /// The files that a fix which is not saved yet makes executable, by their real paths.
+    pub(crate) made_executable: BTreeSet<PathBuf>,
     analyses: Vec<Analysis>,
     analyzer: Analyzer,
     sources: Mutex<HashMap<PathBuf, Arc<SourceFile>>>,
 }
 
 impl Project {
+    /// Reads the project that Claude Code would see. A folder that is itself a plugin, or a marketplace of plugins, is
+    /// read with those loaded, since their author wants them checked.
+    pub fn load(environment: &Environment, mut launch: Launch) -> Self {
+        let root = launch.project_dir.clone();
+        let mut own: BTreeSet<_> = find::holds_plugin(&root).then(|| root.clone()).into_iter().collect();
+        // An audit comes to each plugin in its turn.
+        if !launch.project_only {
+            own.extend(find::marketplace_plugins(&root).into_iter().map(|(_, folder)| folder));
+        }
+        own.retain(|folder| {
+            launch.plugin_dirs.iter().all(|given| hookproof_engine::normalise(&root.join(given)) != *folder)
+        });
+        launch.plugin_dirs.extend(own);
+        Self::read(Registry::load(environment, launch))
+    }
+
     /// Reads the scripts of every hook, and looks for hooks and scripts that Claude Code does not know of.
-    pub fn read(registry: Registry) -> Self {
-        let (analyzer, sources) = Default::default();
-        let mut project = Self { registry, strays: Vec::new(), analyses: Vec::new(), analyzer, sources };
+    pub fn read(mut registry: Registry) -> Self {
+        let unread = unread::find(&mut registry);
+        let analyzer = Analyzer::with_drafts(registry.environment.drafts.as_ref().clone());
+        let (strays, made_executable, analyses, sources) = Default::default();
+        let mut project = Self { registry, strays, unread, made_executable, analyses, analyzer, sources };
         project.analyses = project.registry.hooks.iter().map(|hook| project.analyse(hook, &[])).collect();
+        project.strays = project.find_strays();
         project
     }
 
@@ -59,6 +84,11 @@ impl Project {
     /// The release of Claude Code that is modelled.
     pub fn release(&self) -> &Release {
         &self.registry.launch.release
+    }
+
+    /// Whether the project is used on other machines than this one, so that what is installed here says nothing.
+    pub fn is_audit(&self) -> bool {
+        self.registry.launch.project_only
     }
 
     /// The hook with this index in the registry.
@@ -74,25 +104,60 @@ impl Project {
 
     /// Reads a hook as it would run on a machine without the `missing` programs.
     pub fn analyse(&self, hook: &Hook, missing: &[&str]) -> Analysis {
-        let context =
-            Context { missing: missing.iter().map(|name| (*name).to_owned()).collect(), ..self.context(hook) };
-        let facts = match &hook.handler.action {
+        let mut context = self.base_context();
+        let paths = self.registry.path_variables(hook).into_iter();
+        context.variables.extend(paths.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())));
+        context.event = Some(hook.event.name().to_owned());
+        context.missing = missing.iter().map(|name| (*name).to_owned()).collect();
+        let read = |context: &Context| match &hook.handler.action {
             Action::Command { command, args: Some(args), .. } => {
-                self.analyzer.command(Command::Exec(command, args), &context)
+                self.analyzer.command(Command::Exec(command, args), context)
             }
-            Action::Command { command, .. } => self.analyzer.command(Command::Shell(command), &context),
+            Action::Command { command, powershell: false, .. } => {
+                self.analyzer.command(Command::Shell(command), context)
+            }
             _ => Facts::default(),
         };
+        let mut facts = read(&context);
+        // A script that is named by another machine's path is still worth reading where it lies in this checkout.
+        let named =
+            facts.launches.iter().filter(|launch| launch.in_command).filter_map(|it| it.target().path.as_deref());
+        let elsewhere: Vec<_> = named.filter_map(|path| self.foreign_checkout(hook, path)).collect();
+        if !elsewhere.is_empty() {
+            context.stand_ins.extend(elsewhere);
+            facts = read(&context);
+        }
         Analysis { intent: Intent::of(hook.event, &hook.handler, &facts, self.release()), facts }
     }
 
-    fn context(&self, hook: &Hook) -> Context {
-        let home = self.registry.environment.home().map(|home| ("HOME", home.to_owned()));
-        let paths = self.registry.path_variables(hook).into_iter().chain(home);
+    /// For a missing path that ends like a file of the hook's project or plugin: the folder that it takes that for,
+    /// and the real one.
+    pub(crate) fn foreign_checkout(&self, hook: &Hook, path: &Path) -> Option<(PathBuf, PathBuf)> {
+        let root = hook.origin.plugin.as_ref().map_or(self.root(), |plugin| &plugin.root);
+        if path.starts_with(root) || path.exists() {
+            return None;
+        }
+        let holds_it = |folder: &&Path| path.strip_prefix(folder).is_ok_and(|rest| root.join(rest).is_file());
+        Some((path.ancestors().skip(2).filter(holds_it).last()?.to_owned(), root.to_owned()))
+    }
+
+    /// The home folder of whoever runs the hooks.
+    pub(crate) fn home(&self) -> &Path {
+        self.registry.environment.home().filter(|_| !self.is_audit()).unwrap_or(Path::new(UNKNOWN_HOME))
+    }
+
+    /// Whether a file has its run bit, or gets it from a fix that is not saved yet.
+    pub fn is_executable(&self, path: &Path) -> bool {
+        is_executable(path) || self.made_executable.contains(&real_path(path))
+    }
+
+    fn base_context(&self) -> Context {
+        let variables = [("HOME", self.home()), ("CLAUDE_PROJECT_DIR", self.root())];
         Context {
             directory: self.root().to_owned(),
-            variables: paths.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())).collect(),
-            event: Some(hook.event.name().to_owned()),
+            variables: variables.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())).into(),
+            // A repository of dotfiles stands for the home folder.
+            stand_ins: self.is_audit().then(|| (self.home().to_owned(), self.root().to_owned())).into_iter().collect(),
             ..Context::default()
         }
     }

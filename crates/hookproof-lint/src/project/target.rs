@@ -1,10 +1,12 @@
 //! One hook, as a rule sees it.
 
-use hookproof_config::settings::locate_in_string;
-use hookproof_engine::{Hook, Location, Place, Registry, Release};
-use hookproof_script::{self as script, Facts, Span};
+use std::path::Path;
 
-use crate::{Edit, Intent, Project};
+use hookproof_config::settings::locate_in_string;
+use hookproof_engine::{Action, HoldCause, Hook, Location, Place, Registry, Release, Standing};
+use hookproof_script::{self as script, Facts, HazardKind, Launch, Span, Status};
+
+use crate::{Edit, Finding, Intent, Project};
 
 /// One hook with its facts.
 #[derive(Debug, Clone, Copy)]
@@ -30,6 +32,70 @@ impl<'a> Target<'a> {
     /// The release of Claude Code that is modelled.
     pub fn release(&self) -> &'a Release {
         self.project.release()
+    }
+
+    /// Whether it is left out on purpose: its plugin is disabled, or a flag leaves it out.
+    pub fn is_off(&self) -> bool {
+        let causes = [HoldCause::PluginDisabled, HoldCause::SourceLeftOut];
+        matches!(&self.hook.standing, Standing::HeldBack(hold) if causes.contains(&hold.cause))
+    }
+
+    /// The findings that are about it, the killing cause first if they are in the order of [`Project::findings`].
+    pub fn causes<'f>(&self, findings: &'f [Finding]) -> impl Iterator<Item = &'f Finding> + use<'f> {
+        let index = self.index;
+        findings.iter().filter(move |finding| finding.hooks.contains(&index))
+    }
+
+    /// What its own command starts, as against what its scripts do.
+    pub fn own_launches(&self) -> impl Iterator<Item = &'a Launch> + use<'a> {
+        self.facts.launches.iter().filter(|launch| launch.in_command)
+    }
+
+    /// The folder that its scripts belong to, the plugin's or the project's, with the variable that names it.
+    pub fn own_root(&self) -> (&'a Path, &'static str) {
+        match &self.hook.origin.plugin {
+            Some(plugin) => (&plugin.root, "CLAUDE_PLUGIN_ROOT"),
+            None => (self.project.root(), "CLAUDE_PROJECT_DIR"),
+        }
+    }
+
+    /// A file below [`Target::own_root`], as a word of its command that works from anywhere.
+    pub fn spell(&self, path: &Path) -> Option<String> {
+        let (root, variable) = self.own_root();
+        let below = path.strip_prefix(root).ok()?.to_str()?.replace('\\', "/");
+        Some(match self.hook.handler.action {
+            Action::Command { args: Some(_), .. } => format!("${{{variable}}}/{below}"),
+            _ => format!("\"${variable}\"/{}", hookproof_shell::quote(&below)),
+        })
+    }
+
+    /// Whether it is `hookproof gate`, or a gate under `hookproof wrap`. Both block on every failure.
+    pub fn is_hookproof_gate(&self) -> bool {
+        let is_ours = |word: &script::Word| {
+            word.at.text().trim_end_matches(['"', '\'']).trim_end_matches(".exe").ends_with("hookproof")
+        };
+        let is_gate =
+            |launch: &Launch| launch.arguments.first().is_some_and(|word| word.value.as_deref() == Some("gate"));
+        self.own_launches()
+            .any(|launch| launch.wrappers.iter().any(is_ours) || is_ours(&launch.program) && is_gate(launch))
+    }
+
+    /// Whether the hook may well be failing on this machine as it stands, for all that reading can tell.
+    pub fn may_fail_now(&self) -> bool {
+        let facts = self.facts;
+        let environment = &self.registry().environment;
+        let is_absent = |launch: &Launch| {
+            let is_sought =
+                launch.program.path.is_none() && !launch.supplied && !["source", ".", ""].contains(&launch.name());
+            is_sought && environment.find_program(launch.name()).is_none()
+        };
+        let is_certain =
+            |kind: &HazardKind| !matches!(kind, HazardKind::Parse | HazardKind::Field(_) | HazardKind::Operation);
+        self.gap().is_some()
+            || !facts.network.is_empty()
+            || facts.launches.iter().any(is_absent)
+            || facts.hazards.iter().any(|hazard| is_certain(&hazard.kind))
+            || !facts.endings.iter().any(|ending| ending.status == Status::Code(0))
     }
 
     /// Where a span of its facts is written, be that a script or a string in the settings.

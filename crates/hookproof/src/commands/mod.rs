@@ -1,8 +1,11 @@
 //! One module for each command, and the rendering that several share.
 
+pub mod check;
+pub mod explain;
 pub mod fire;
 pub mod hook;
 pub mod init;
+pub mod list;
 pub mod switch;
 pub mod trace;
 pub mod wrap;

@@ -1,0 +1,14 @@
+//! What a misspelt word may mean.
+
+/// The candidate that `word` is but for a slip or two.
+pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    /// The distance is quadratic in the length, and no name is this long.
+    const LONGEST: usize = 64;
+    let letters = Some(letters(word)).filter(|letters| letters.len() <= LONGEST)?;
+    let scored = candidates.into_iter().map(|it| (strsim::damerau_levenshtein(&letters, &self::letters(it)), it));
+    scored.filter(|(distance, _)| *distance <= letters.len() / 4).min().map(|(_, candidate)| candidate)
+}
+
+fn letters(word: &str) -> String {
+    word.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+}
