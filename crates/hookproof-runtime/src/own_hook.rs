@@ -14,7 +14,7 @@ pub enum OwnHook {
     /// `hookproof gate`
     Gate(GateOptions),
     /// `hookproof wrap -- …`
-    Wrap(Wrapped),
+    Wrap(Box<Wrapped>),
 }
 
 /// A hook under `hookproof wrap`.
@@ -52,7 +52,7 @@ impl OwnHook {
         }
         let shell = |command: String| Action::Command { command, args: None, powershell: *powershell };
         if let Some((options, original)) = installed::read(command) {
-            return Some((Self::Wrap(Wrapped { name: options.hook_name(), options, inner: shell(original) }), true));
+            return Some((Self::Wrap(Box::new(Wrapped { name: options.hook_name(), options, inner: shell(original) })), true));
         }
         let script = hookproof_shell::parse(command).ok().filter(|_| command.contains("hookproof"))?;
         let commands = script.simple_commands();
@@ -82,7 +82,7 @@ impl OwnHook {
             "wrap" => {
                 let options = WrapOptions::try_parse_from(arguments).ok()?;
                 let inner = inner(words.len() - options.command.len());
-                Some(Self::Wrap(Wrapped { name: options.hook_name(), options, inner }))
+                Some(Self::Wrap(Box::new(Wrapped { name: options.hook_name(), options, inner })))
             }
             _ => None,
         }

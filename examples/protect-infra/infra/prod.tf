@@ -1,0 +1,3 @@
+variable "instance_type" {
+  default = "t3.micro"
+}
