@@ -52,7 +52,10 @@ impl OwnHook {
         }
         let shell = |command: String| Action::Command { command, args: None, powershell: *powershell };
         if let Some((options, original)) = installed::read(command) {
-            return Some((Self::Wrap(Box::new(Wrapped { name: options.hook_name(), options, inner: shell(original) })), true));
+            return Some((
+                Self::Wrap(Box::new(Wrapped { name: options.hook_name(), options, inner: shell(original) })),
+                true,
+            ));
         }
         let script = hookproof_shell::parse(command).ok().filter(|_| command.contains("hookproof"))?;
         let commands = script.simple_commands();

@@ -116,9 +116,16 @@ pub trait Runner: Sync {
 #[derive(Debug, Clone, Copy)]
 pub struct Host;
 
+impl Host {
+    /// Runs a process to its end. While it takes its time, `watch` is shown its stdout so far, now and then.
+    pub fn process_watched(self, process: Process, watch: &mut dyn FnMut(&[u8])) -> Completion {
+        process::run(process, watch)
+    }
+}
+
 impl Runner for Host {
     fn process(&self, process: Process) -> Completion {
-        process::run(process)
+        self.process_watched(process, &mut |_| {})
     }
 
     fn request(&self, request: HttpRequest) -> Completion {

@@ -31,7 +31,7 @@ enum StreamEnd {
     Flooded,
 }
 
-pub(super) fn run(process: Process) -> Completion {
+pub(super) fn run(process: Process, watch: &mut dyn FnMut(&[u8])) -> Completion {
     let began = Instant::now();
     let mut command = Command::new(&process.program);
     command.args(&process.args).current_dir(&process.cwd).env_clear().envs(&process.variables);
@@ -63,7 +63,7 @@ pub(super) fn run(process: Process) -> Completion {
             Ok(StreamEnd::Closed) => open_streams -= 1,
             Ok(StreamEnd::Flooded) => break Ending::Unknown(format!("stopped after writing {} MiB", FLOOD >> 20)),
             Err(_) if open_streams == 0 => pause = (pause * 3 / 2).min(Duration::from_millis(10)),
-            Err(_) => {}
+            Err(_) => watch(&stdout.lock().unwrap_or_else(PoisonError::into_inner)),
         }
     };
     let elapsed = began.elapsed();

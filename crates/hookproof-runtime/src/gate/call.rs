@@ -103,7 +103,14 @@ impl Call {
     }
 
     fn touch(&mut self, mode: Mode, path: &str, within: Option<Selection>, environment: &Environment) {
-        let path = super::protected::with_home(path, environment);
+        // Off Windows, Claude Code takes `C:\x` for a relative path and puts the working directory before it.
+        let drive = path.find(":\\").and_then(|colon| path.get(colon.checked_sub(2)?..)?.strip_prefix('/'));
+        let path = super::protected::with_home(
+            drive
+                .filter(|rest| paths::has_drive(rest) && path.starts_with(&format!("{}/{rest}", self.directory)))
+                .unwrap_or(path),
+            environment,
+        );
         let path = paths::absolute(&self.directory, &path);
         let access = Access { mode, path, steps: within.into_iter().collect(), tokens: Vec::new() };
         self.touches.push(Touch { access, spellings: OnceCell::new() });

@@ -6,11 +6,12 @@ mod options;
 mod repair;
 mod stop_loop;
 
+use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
 use hookproof_engine::{
-    Action, Completion, Decision, Ending, Environment, Event, Host, Launch, Process, Registry, Runner, Scope,
+    Action, Completion, Decision, Ending, Environment, Event, Host, Launch, Output, Process, Registry, Release, Scope,
 };
 
 pub use self::install::{Change, Changed, install, uninstall};
@@ -23,13 +24,14 @@ use crate::shell::{GRACE, posix_shell};
 use crate::switches::Switches;
 use crate::{OwnHook, Reply};
 
-/// One run of the wrapper.
+/// One run of the wrapper. The reply holds what is still to be written after `early`.
 ///
 /// `means_to_refuse` reads a hook's script. It is asked only when the hook has broken and no option says what it is.
 pub fn run(
     options: &WrapOptions,
     payload: &[u8],
     environment: &Environment,
+    early: &mut dyn Write,
     means_to_refuse: &dyn Fn(Event, Action, &Path) -> bool,
 ) -> Reply {
     let text = String::from_utf8_lossy(payload);
@@ -43,9 +45,10 @@ pub fn run(
         return Reply::default();
     }
 
-    let completion = start(options, event, payload, environment);
+    let mut first_line = FirstLine { early, event, is_seen: false, sent: 0 };
+    let completion = start(options, event, payload, environment, &mut |stdout| first_line.watch(stdout));
     let exit = if let Ending::Exited(code) = completion.ending { Some(code) } else { None };
-    let Repaired { reply, decision, note } = match event {
+    let Repaired { mut reply, decision, note } = match event {
         // Nothing is known of a newer event's answers, so they go on as they are.
         None => Repaired::unchanged(&completion, Decision::None, None),
         Some(event) => {
@@ -56,7 +59,30 @@ pub fn run(
         }
     };
     journal::record(environment, Entry { decision: decision.into(), note, exit, ..entry });
+    reply.stdout.drain(..first_line.sent.min(reply.stdout.len()));
     reply
+}
+
+/// Passes on a first line of `{"async": true}` at once, since it tells Claude Code not to wait for the rest.
+struct FirstLine<'a> {
+    early: &'a mut dyn Write,
+    event: Option<Event>,
+    is_seen: bool,
+    sent: usize,
+}
+
+impl FirstLine<'_> {
+    fn watch(&mut self, stdout: &[u8]) {
+        const LONGEST: usize = 256;
+        let end = stdout.iter().take(if self.is_seen { 0 } else { LONGEST }).position(|byte| *byte == b'\n');
+        let (Some(line), Some(event)) = (end.map(|end| &stdout[..=end]), self.event) else { return };
+        self.is_seen = true;
+        if matches!(Output::parse(&String::from_utf8_lossy(line), event, &Release::default()), Output::Background)
+            && self.early.write_all(line).and_then(|()| self.early.flush()).is_ok()
+        {
+            self.sent = line.len();
+        }
+    }
 }
 
 /// Why the hook is not to be run, if it is not.
@@ -85,31 +111,42 @@ fn lifted(
     (environment.var(token) == Some("1") || is_inline() == Some(true)).then_some(Note::Bypassed)
 }
 
-fn start(options: &WrapOptions, event: Option<Event>, payload: &[u8], environment: &Environment) -> Completion {
+fn start(
+    options: &WrapOptions,
+    event: Option<Event>,
+    payload: &[u8],
+    environment: &Environment,
+    watch: &mut dyn FnMut(&[u8]),
+) -> Completion {
     const NO_LIMIT: Duration = Duration::from_secs(u32::MAX as u64);
     // A gate has to be given up on just before Claude Code does, or the call goes through.
     let usual = event.filter(|_| options.gate).map(|event| WrapOptions::deadline_within(event.spec().timeout));
-    let process = |program, args| Process {
-        program,
-        args,
-        cwd: environment.current_dir.clone(),
-        variables: environment.variables.clone(),
-        stdin: payload.to_vec(),
-        timeout: options.timeout.or(usual).unwrap_or(NO_LIMIT),
-        grace: Some(GRACE),
+    let mut run = |program, args| {
+        Host.process_watched(
+            Process {
+                program,
+                args,
+                cwd: environment.current_dir.clone(),
+                variables: environment.variables.clone(),
+                stdin: payload.to_vec(),
+                timeout: options.timeout.or(usual).unwrap_or(NO_LIMIT),
+                grace: Some(GRACE),
+            },
+            watch,
+        )
     };
-    let shell = |args| Host.process(process(posix_shell(environment), args));
     if let Some(line) = options.line() {
-        return shell(vec!["-c".into(), line.into()]);
+        return run(posix_shell(environment), vec!["-c".into(), line.into()]);
     }
     let Some((program, args)) = options.command.split_first() else {
         return Completion::of(Ending::NotStarted("no command".into()));
     };
-    match Host.process(process(program.clone(), args.to_vec())) {
+    match run(program.clone(), args.to_vec()) {
         // A shell also knows builtins and scripts without a shebang, and fails in the words that people know.
-        Completion { ending: Ending::NotStarted(_), .. } => {
-            shell(["-c", "\"$@\"", "sh"].map(Into::into).into_iter().chain(options.command.iter().cloned()).collect())
-        }
+        Completion { ending: Ending::NotStarted(_), .. } => run(
+            posix_shell(environment),
+            ["-c", "\"$@\"", "sh"].map(Into::into).into_iter().chain(options.command.iter().cloned()).collect(),
+        ),
         completion => completion,
     }
 }

@@ -1,12 +1,14 @@
 //! From what a hook did to what it meant. The engine says how Claude Code would read each candidate answer.
 
 use hookproof_engine::{
-    ANSWER_FIELDS, Answer, Completion, Decision, Ending, Event, Handler, Output, Release, Version, read_answer,
+    ANSWER_FIELDS, Answer, Completion, Decision, Ending, Event, Handler, Moment, OUTPUT_CAP, Output, Release, Version,
+    read_answer,
 };
 use serde_json::{Value, json};
 
 use crate::Reply;
 use crate::journal::Note;
+use crate::reply::printable;
 use crate::shell::missing_program;
 
 pub(super) enum Role<'a> {
@@ -66,7 +68,9 @@ fn read(event: Event, completion: &Completion, version: Version, fails_closed: b
 pub(super) fn repair(name: &str, event: Event, completion: &Completion, role: &Role, prompt: Option<&str>) -> Repaired {
     let repaired = mend(name, event, completion, role);
     match prompt {
-        Some(prompt) if repaired.decision == Decision::Block => hand_back(repaired, event, prompt),
+        Some(prompt) if repaired.decision == Decision::Block && event.spec().moment == Moment::Prompt => {
+            hand_back(repaired, event, prompt)
+        }
         _ => repaired,
     }
 }
@@ -190,7 +194,7 @@ fn dig(text: &str, event: Event) -> Option<(Value, Answer)> {
     found.into_iter().max_by_key(|(_, answer)| answer.decision)
 }
 
-/// Puts a blocked prompt into the message that the user sees, unless the hook asks for it to be hidden.
+/// Tells the user that their prompt was not sent, and gives it back, unless the hook asks for it to be hidden.
 fn hand_back(repaired: Repaired, event: Event, prompt: &str) -> Repaired {
     let Reply { status, stdout, stderr } = &repaired.reply;
     let completion =
@@ -203,13 +207,11 @@ fn hand_back(repaired: Repaired, event: Event, prompt: &str) -> Repaired {
         return repaired;
     }
     let reason = read(event, &completion, Version::NEWEST, false).reason.unwrap_or_default();
-    let message =
-        format!("{reason}\n\nYour prompt was not sent. Here it is again:\n{}", crate::reply::printable(prompt));
-    let reply = if json["decision"] == "block" {
-        json["reason"] = message.into();
-        Reply { status: *status, stderr: stderr.clone(), ..Reply::json(&json) }
-    } else {
-        Reply { stdout: stdout.clone(), ..Reply::block(&message) }
-    };
-    Repaired { reply, ..repaired }
+    let message = format!("{reason}\n\nYour prompt was not sent. Here it is again:\n{}", printable(prompt));
+    // Claude Code adds a copy of its own, which is needed only where this one might be cut short.
+    let is_whole = message.len() < OUTPUT_CAP;
+    json["hookSpecificOutput"]["hookEventName"] = event.name().into();
+    json["hookSpecificOutput"]["suppressOriginalPrompt"] = is_whole.into();
+    (json["decision"], json["reason"]) = ("block".into(), message.into());
+    Repaired { reply: Reply { status: *status, stderr: stderr.clone(), ..Reply::json(&json) }, ..repaired }
 }

@@ -229,7 +229,10 @@ fn read(recording: &Recording, registry: &Registry, payload: &Payload) -> Result
                     outcome.decision
                 }
                 None => {
-                    return failed(format!("Claude Code ended before it took the call up: {}", recording.stderr.trim()));
+                    return failed(format!(
+                        "Claude Code ended before it took the call up: {}",
+                        recording.stderr.trim()
+                    ));
                 }
                 Some(block) if block["is_error"] != true => {
                     return failed("the call got past the safeguards, and was carried out".to_owned());

@@ -55,7 +55,7 @@ fn answer(is_gate: bool, args: &[OsString], directory: Option<&Path>) -> Result<
         let means_to_refuse = |event: Event, action: Action, project: &Path| {
             super::wrap::means_to_refuse(event, action, project, &environment)
         };
-        Ok(wrap::run(&options, &payload()?, &environment, &means_to_refuse))
+        Ok(wrap::run(&options, &payload()?, &environment, &mut std::io::stdout(), &means_to_refuse))
     }
 }
 
