@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Answer, Decision};
 use crate::changes::STOP_SURVIVES_DENIAL;
-use crate::{Call, Event, Payload, PermissionMode, Registry, Restriction, Shape, Tool};
+use crate::{Call, Cost, Event, HoldCause, Payload, PermissionMode, Registry, Restriction, Shape, Tool};
 
 /// What Claude Code does after an event.
 #[derive(Debug, Clone, Serialize)]
@@ -15,6 +15,8 @@ pub struct Outcome {
     /// False where Claude Code stops altogether.
     #[serde(rename = "continue")]
     pub continues: bool,
+    /// False where Claude Code would not start at all, so that the event never comes.
+    pub starts: bool,
     /// What Claude is told.
     pub to_model: Vec<String>,
     /// What the user sees.
@@ -43,6 +45,7 @@ impl Outcome {
         let mut outcome = Self {
             decision,
             continues: !answers.iter().any(|answer| answer.stops),
+            starts: true,
             to_model: answers.iter().flat_map(|answer| answer.to_model.clone()).collect(),
             to_user: answers.iter().flat_map(|answer| answer.to_user.clone()).collect(),
             next: String::new(),
@@ -68,6 +71,10 @@ impl Outcome {
             _ => None,
         };
         outcome.next = outcome.describe(payload.event, registry, because);
+        if registry.flaws.iter().any(|flaw| flaw.cost == Cost::PreventsStart) {
+            (outcome.starts, outcome.continues, outcome.next) = (false, false, HoldCause::DoesNotStart.to_string());
+            outcome.decision = if payload.event.has_veto() { Decision::Block } else { Decision::None };
+        }
         outcome
     }
 

@@ -18,6 +18,14 @@ fn agrees_with_the_conformance_cases() {
     agrees_with("conformance.jsonl");
 }
 
+/// For a new release or a new batch of random cases; see docs/new-release.md.
+#[test]
+#[ignore = "needs CASES to name a file of recorded cases"]
+#[allow(clippy::disallowed_methods, reason = "it is the test's argument, and reaches no home")]
+fn agrees_with_a_new_recording() {
+    agrees_with(&std::env::var("CASES").unwrap());
+}
+
 fn agrees_with(file: &str) {
     let cases = cases(file);
     // A `whole_turn` case needs more than one event.
@@ -36,6 +44,9 @@ fn compare(case: &Value, version: &str) -> Option<(Value, Value)> {
         return None;
     }
     let (answer, marks) = fire(case, version);
+    if answer["starts"] == false || case["observed"][version]["did_not_start"] == true {
+        return Some((answer["starts"].clone(), (case["observed"][version]["did_not_start"] != true).into()));
+    }
     let (event, seen) = (case["event"].as_str().unwrap(), &case["observed"][version]);
     let (decision, goes_on) = (answer["decision"].as_str().unwrap(), answer["continue"] == true);
     let calls = case["calls"].as_array().unwrap().len();

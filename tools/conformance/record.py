@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""Records what a real Claude Code does with each case in a JSON Lines file, under `observed` and its version.
+
+Claude Code runs in a bubblewrap jail with no network, against a scripted model on loopback. docs/new-release.md
+describes the case format.
+"""
+
+import argparse
+import base64
+import json
+import os
+import re
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+Case = dict[str, Any]
+
+
+def lay_out(case: Case, root: Path) -> None:
+    for folder in ("project", "home", "managed"):
+        (root / folder).mkdir(parents=True)
+    for name, given in case.get("files", {}).items():
+        spec = given if isinstance(given, dict) else {"text": given}
+        text = json.dumps(spec["json"], indent=2) + "\n" if "json" in spec else spec.get("text", "")
+        file = root / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(base64.b64decode(spec["base64"]) if "base64" in spec else text.encode())
+        file.chmod(int(spec.get("mode", "644"), 8))
+
+
+def jailed(claude: Path, case: Case, argv: list[str], keep: Path | None = None) -> str:
+    """Runs argv where the case is /case, its managed/ is the machine's managed folder, and only loopback exists."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = keep / case["name"] if keep else Path(scratch, "case")
+        lay_out(case, root)
+        mounts = {"/usr": "/usr", str(claude): "/opt/bin/claude", str(Path(__file__).parent): "/opt/tools"}
+        mounts |= {str(root / "managed"): "/etc/claude-code"}
+        mounts |= {path: path for path in ("/etc/alternatives", "/etc/hosts", "/etc/ld.so.cache")}
+        command = ["bwrap", "--unshare-all", "--die-with-parent", "--uid", "1000", "--gid", "1000", "--clearenv"]
+        command += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", str(root), "/case"]
+        command += [word for outside, inside in mounts.items() for word in ("--ro-bind-try", outside, inside)]
+        command += [word for top in ("bin", "lib", "lib64", "sbin") for word in ("--symlink", f"usr/{top}", f"/{top}")]
+        command += ["/usr/bin/env", "HOME=/case/home", "PATH=/opt/bin:/usr/bin", "LANG=C.UTF-8", "MARKS=/case/marks"]
+        done = subprocess.run(
+            command + argv, input=json.dumps(case), capture_output=True, text=True, timeout=180, check=False
+        )
+    if done.returncode:
+        raise RuntimeError(f"{case.get('name')}: {done.stderr}")
+    return done.stdout
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path, help="rewritten in place")
+    parser.add_argument("claude", type=Path, nargs="+", help="the `claude` of an unpacked npm platform package")
+    parser.add_argument("--only", default="", help="a regular expression over case names")
+    parser.add_argument("--spread", action="store_true", help="give each case to one Claude Code, in turn")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep each run's files and debug log")
+    args = parser.parse_args()
+
+    programs = [path.resolve() for path in args.claude]
+    versions = {path: jailed(path, {}, ["claude", "--version"]).split()[0] for path in programs}
+    cases = [json.loads(line) for line in args.cases.read_text().splitlines()]
+    runs = [
+        (case, claude)
+        for number, case in enumerate(case for case in cases if re.search(args.only, case["name"]))
+        for claude in ([programs[number % len(programs)]] if args.spread else programs)
+    ]
+
+    def observe(case: Case, claude: Path) -> None:
+        keep = args.keep and args.keep.resolve() / versions[claude]
+        seen = json.loads(jailed(claude, case, ["python3", "-B", "/opt/tools/session.py"], keep))
+        case["observed"] = dict(sorted((case.get("observed", {}) | {versions[claude]: seen}).items()))
+
+    try:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for future in [pool.submit(observe, *run) for run in runs]:
+                future.result()
+    finally:
+        args.cases.write_text("".join(json.dumps(case, separators=(",", ":")) + "\n" for case in cases))
+
+
+if __name__ == "__main__":
+    main()
