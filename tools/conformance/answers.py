@@ -56,21 +56,26 @@ def answers(dice: Random) -> Json:
     case: Json = {"event": event, "files": {}, "calls": [TOUCH] if "Tool" in event or "Permission" in event else []}
     handlers = []
     for tag in "ABC"[: dice.choice([1, 1, 1, 2, 2, 3])]:
-        if "http" not in case and dice.random() < 0.1:
+        if tag == "A" and dice.random() < 0.12:
             case["http"] = {"status": dice.choice([200, 200, 200, 202, 404]), "body": stdout(dice, event, tag)}
             handler: Json = {"type": "http", "url": "http://127.0.0.1:8811/hook"}
         else:
             case["files"][f"project/{tag}.out"] = stdout(dice, event, tag)
             stderr = dice.choice([f"TOK_STDERR{tag}"] * 5 + ["", f"TOK_STDERR{tag} x: No such file or directory"])
             ending = dice.choice(["exit 0"] * 5 + ["exit 2"] * 3 + ["exit 1"] * 2 + ["exit 127", "kill -KILL $$"])
-            command = f"cat >/dev/null; echo {tag} >> \"$MARKS\"; cat {tag}.out; printf '{stderr}' >&2; {ending}"
+            case["files"][f"project/{tag}.err"] = stderr
+            # Where several hooks object, the order in which they end matters, so it is not left to chance.
+            pause = f"sleep {0.6 * 'ABC'.index(tag):.1f}"
+            command = f'cat >/dev/null; echo {tag} >> "$MARKS"; {pause}; cat {tag}.out; cat {tag}.err >&2; {ending}'
             handler = {"type": "command", "command": command}
         handlers.append(handler | ({"onFailure": "block"} if dice.random() < 0.2 else {}))
     settings: Json = {"hooks": table(event, *handlers)}
     if event == "PostToolUseFailure":
         case["calls"] = [{"tool": "Bash", "input": {"command": "touch /case/ran; exit 7"}}]
     if event in ("PreToolUse", "PermissionRequest"):
-        case["preapproved"] = event == "PreToolUse" and dice.random() < 0.5
+        # What follows a prompt is up to whoever answers it, so a hook that stops Claude is tried on approved calls.
+        stops = "continue" in json.dumps(case)
+        case["preapproved"] = event == "PreToolUse" and (dice.random() < 0.5 or stops)
         if dice.random() < 0.2:
             settings["permissions"] = {dice.choice(["deny", "ask"]): ["Bash(touch *)"]}
     # The recorder cannot tell a call that a mode denies from one that a hook denies, unless the call is approved.

@@ -14,10 +14,10 @@ BASH_PATTERNS = ["git *", "git:*", "git*", "git", "git push", "git push *", "git
 BASH_PATTERNS += ["rm *", "rm -rf *", "npm test", "npm run *", "ls", "ls *", "echo *", "*build*", "sudo *", "make:*"]
 BASH_PATTERNS += ["git commit -m *", "./run.sh *", "* push *", "FOO=1 *", "date"]
 PATHS = ["a.ts", "src/a.ts", "src/deep/b.js", "lib/src/c.ts", ".env", "sub/.env.local", "docs/A.MD", "a b/c.ts"]
-PATHS += ["/case/home/a.ts", "/case/home/src/.env", "/tmp/src/a.ts", "infra/prod.tf", "src"]
+PATHS += ["/case/home/a.ts", "/case/home/src/.env", "/case/other/src/a.ts", "infra/prod.tf", "src"]
 PATH_PATTERNS = ["*.ts", "**/*.ts", "src/**", "src/*", "src", "src/", "./src/**", "/src/**", "**/src/**", "src/**/*.js"]
 PATH_PATTERNS += ["//case/project/src/**", "/case/project/src/**", "~/**", "~/src/*", ".env", ".env*", "**/.env", "**"]
-PATH_PATTERNS += ["*.{ts,js}", "*.md", "?.ts", "[ab].*", "*/a.ts", "*src*", "src/deep/**", "./.env", "//tmp/**", "../**"]
+PATH_PATTERNS += ["*.{ts,js}", "*.md", "?.ts", "[ab].*", "*/a.ts", "*src*", "src/deep/**", "./.env", "//**/src/*", "../**"]
 MATCHERS = ["Bash", "Edit|Write", "Write, Read", "^(Bash|Read)$", "Edit.*", ".*", "write", "Read|", "Re+ad", "(Write"]
 MATCHERS += ["Write Read", "[RW]", " ", "Bash|.*Edit", "\\bRead\\b", "Write|*", "(?<x>Bash)", "Edit{1}", "\\p{L}"]
 
@@ -29,7 +29,7 @@ def command_line(dice: Random) -> str:
 
 def file_call(dice: Random, case: Json) -> Json:
     path, tool = dice.choice(PATHS), dice.choice(["Write", "Write", "Edit", "Read"])
-    if tool == "Read" and not path.startswith("/tmp"):
+    if tool == "Read":
         case["files"][path.removeprefix("/case/") if path.startswith("/") else f"project/{path}"] = "x\n"
         return {"tool": "Read", "input": {"file_path": path}}
     if tool == "Edit":

@@ -55,6 +55,9 @@ class Loopback(BaseHTTPRequestHandler):
         elif "api_status" in CASE:
             error = {"type": "error", "error": {"type": "invalid_request_error", "message": "scripted"}}
             self.reply(CASE["api_status"], "application/json", json.dumps(error))
+        elif not request.get("stream"):
+            # Claude Code tries a model once before it switches to it.
+            self.reply(200, "application/json", json.dumps(model_events(request, False)[0]["message"]))
         else:
             is_turn = bool(request.get("tools")) and "count_tokens" not in self.path
             TURNS.extend([request] if is_turn else [])
@@ -117,7 +120,9 @@ def converse() -> list[Json]:
         elif message["type"] == "control_request" and not claude.stdin.closed:
             # PermissionRequest hooks race the prompt, so the host is as slow as a person.
             time.sleep(2 if CASE["event"] == "PermissionRequest" else 0)
-            answer = {"request_id": message["request_id"], "response": {"behavior": "deny", "message": DECLINED}}
+            is_form = message["request"]["subtype"] == "elicitation"
+            response = {"action": "accept", "content": {}} if is_form else {"behavior": "deny", "message": DECLINED}
+            answer = {"request_id": message["request_id"], "response": response}
             send({"type": "control_response", "response": answer | {"subtype": "success"}})
         elif message["type"] == "result" or message["type"] == "control_response" and "at_prompt" not in CASE:
             go_on()

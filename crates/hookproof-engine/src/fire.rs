@@ -3,7 +3,10 @@
 use std::thread;
 use std::time::Duration;
 
-use crate::{Action, Answer, Completion, Ending, Hook, Outcome, Payload, Registry, Runner, Skip, read_answer};
+use crate::{
+    Action, Answer, Completion, Decision, Ending, Hook, Outcome, Payload, Registry, Runner, Selection, Skip,
+    read_answer,
+};
 
 /// How [`Registry::fire`] departs from Claude Code, which has a model at hand and all the time in the world.
 #[derive(Debug, Clone)]
@@ -63,27 +66,26 @@ impl Registry {
 
     /// Like [`Registry::fire`], with `run` deciding how each hook that the payload reaches is run.
     pub fn trace(&self, payload: &Payload, run: impl Fn(&Hook) -> Run + Sync) -> Trace {
-        /// Each hook takes several threads and descriptors, and a thousand at once would run out of them.
-        const MOST_AT_ONCE: usize = 64;
-        let step = |selection: &crate::Selection| TraceStep {
-            hook: selection.hook,
-            run: selection.skip.clone().map_or_else(|| Ok(run(&self.hooks[selection.hook])), Err),
-        };
-        let (running, skipped): (Vec<_>, Vec<_>) = self.select(payload).into_iter().partition(|it| it.skip.is_none());
-        let mut steps: Vec<_> = skipped.iter().map(step).collect();
-        for batch in running.chunks(MOST_AT_ONCE) {
-            thread::scope(|scope| {
-                let others: Vec<_> = batch[1..].iter().map(|selection| scope.spawn(|| step(selection))).collect();
-                steps.push(step(&batch[0]));
-                steps.extend(
-                    others
-                        .into_iter()
-                        .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-                );
-            });
+        let (mut steps, mut first, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+        for Selection { hook, skip, goes_first } in self.select(payload) {
+            match skip {
+                Some(skip) => steps.push(TraceStep { hook, run: Err(skip) }),
+                None if goes_first => first.push(hook),
+                None => rest.push(hook),
+            }
+        }
+        let step = |hook: usize| TraceStep { hook, run: Ok(run(&self.hooks[hook])) };
+        steps.extend(side_by_side(&first, &step));
+        if steps.iter().any(|step| step.run.as_ref().is_ok_and(|run| run.answer.decision == Decision::Block)) {
+            steps.extend(rest.into_iter().map(|hook| TraceStep { hook, run: Err(Skip::Preempted) }));
+        } else {
+            steps.extend(side_by_side(&rest, &step));
         }
         steps.sort_by_key(|step| step.hook);
-        let outcome = Outcome::of(self, payload, steps.iter().filter_map(|step| Some(&step.run.as_ref().ok()?.answer)));
+        let mut runs: Vec<_> = steps.iter().filter_map(|step| step.run.as_ref().ok()).collect();
+        // Hooks that end close together keep their order of loading, so that the same hooks give the same trace.
+        runs.sort_by_key(|run| run.completion.elapsed.as_millis() / 200);
+        let outcome = Outcome::of(self, payload, runs.into_iter().map(|run| &run.answer));
         Trace { steps, outcome }
     }
 
@@ -121,4 +123,20 @@ impl Registry {
         }
         completion
     }
+}
+
+fn side_by_side(hooks: &[usize], step: &(impl Fn(usize) -> TraceStep + Sync)) -> Vec<TraceStep> {
+    /// Each hook takes several threads and descriptors, and a thousand at once would run out of them.
+    const MOST_AT_ONCE: usize = 64;
+    let mut steps = Vec::new();
+    for batch in hooks.chunks(MOST_AT_ONCE) {
+        thread::scope(|scope| {
+            let others: Vec<_> = batch[1..].iter().map(|&hook| scope.spawn(move || step(hook))).collect();
+            steps.push(step(batch[0]));
+            steps.extend(
+                others.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
+            );
+        });
+    }
+    steps
 }

@@ -28,7 +28,7 @@
 //! let outcome = registry.fire(&payload, &Host, &FireOptions::default()).outcome;
 //! # #[cfg(unix)] {
 //! assert_eq!(outcome.decision, Decision::Block);
-//! assert_eq!(outcome.to_model, ["no deleting"]);
+//! assert!(outcome.to_model[0].ends_with("no deleting"));
 //! # }
 //! # Ok::<(), std::io::Error>(())
 //! ```

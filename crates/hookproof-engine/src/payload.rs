@@ -38,7 +38,7 @@ impl Payload {
         if spec.moment >= Moment::Session {
             payload.set("prompt_id", "00000000-0000-4000-8000-000000000001");
         }
-        if spec.moment >= Moment::Prompt {
+        if matches!(spec.moment, Moment::Prompt | Moment::Turn) {
             payload.set("permission_mode", registry.permission_mode().to_string());
         }
         if let Some(agent) = &registry.launch.agent {

@@ -53,5 +53,10 @@ changes! {
     EXIT_2_BEATS_WRONG_EVENT = between(251, 358; "exit 2 blocks even beside the wrong hookEventName");
     IF_SEES_THROUGH_WRAPPERS = between(251, 358; "`if` looks through sudo, env, timeout and their kin");
     OUTPUT_GRACE = between(251, 358; "a child that holds a hook's output open is waited for only briefly");
+    MANAGED_HOOKS_GO_FIRST = between(251, 358; "managed hooks judge a call or a prompt before the others are run");
+    DECISION_DECLINES_ELICITATION = between(219, 358; "`\"decision\": \"block\"` declines an elicitation");
+    RULES_SEE_SUBSTITUTIONS = between(251, 358; "deny and ask rules look inside every command substitution");
+    LONG_TIMEOUTS = between(251, 358; "a timeout of more than 24 days does not run out at once");
+    STOP_NAMES_COMMAND = between(251, 358; "Claude is shown the command of a Stop hook that blocks with JSON");
     MODEL_IN_PAYLOAD = between(251, 358; "payloads inside a turn name the model");
 }

@@ -161,6 +161,8 @@ pub enum Moment {
     Prompt,
     /// `effort` too, and the model in releases that name it.
     Turn,
+    /// As in a turn, but for `permission_mode`.
+    FailedTurn,
 }
 
 /// One field of a payload.

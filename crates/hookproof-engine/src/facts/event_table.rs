@@ -234,12 +234,14 @@ events! {
     StopFailure: IGNORES {
         when: "an API error has ended the turn",
         subject: subject("error", payloads::API_ERRORS),
+        moment: Moment::FailedTurn,
         payload: payloads::STOP_FAILURE,
     }
     Interrupt: IGNORES {
         when: "a turn has been interrupted",
         since: Some(changes::INTERRUPT),
         subject: subject("source", &["user", "session", "system"]),
+        moment: Moment::Turn,
         payload: payloads::INTERRUPT,
     }
     TeammateIdle: PERSISTS {
@@ -277,6 +279,7 @@ events! {
     }
     WorktreeCreate: REPORTS {
         when: "a worktree is needed; the hook replaces git",
+        moment: Moment::Start,
         payload: payloads::WORKTREE_CREATE,
         output: Some(outputs::WORKTREE_CREATE),
         veto: Some("no worktree is created"),

@@ -89,7 +89,7 @@ payloads! {
     TASK { task_id = "1", task_subject = "Add a test", task_description = "Add a test", teammate_name, team_name }
     STOP { stop_hook_active = false, last_assistant_message = "done", background_tasks = [], session_crons = [] }
     STOP_FAILURE { error = "rate_limit", error_details, last_assistant_message = "API Error: Rate limit reached" }
-    INTERRUPT { source = "user", reason = "stop", via }
+    INTERRUPT { source = "user", reason = "stop", via = "client" }
     TEAMMATE_IDLE { teammate_name = "researcher", team_name = "team" }
     CONFIG_CHANGE { source = "project_settings", file_path = "$CWD/.claude/settings.json" }
     CWD_CHANGED { old_cwd = "$CWD", new_cwd = "$CWD" }

@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
+use hookproof_shell::syntax::Expansion;
+use hookproof_shell::{SimpleCommand, Word};
 use serde_json::Value;
 
 use super::command_line::{Analysis, Invocation, analyse};
 use super::paths::{self, Anchors, posix};
 use super::stars_match;
-use crate::changes::{ANCHORED_FOLDER_RULES, IF_SEES_THROUGH_WRAPPERS, READ_RULES_COVER_WRITES};
+use crate::changes::{
+    ANCHORED_FOLDER_RULES, IF_SEES_THROUGH_WRAPPERS, READ_RULES_COVER_WRITES, RULES_SEE_SUBSTITUTIONS,
+};
 use crate::registry::as_text;
 use crate::{Registry, Release, Tool, ToolKind};
 
@@ -74,7 +78,7 @@ impl<'a> Rule<'a> {
             (ToolKind::ReadsFiles | ToolKind::WritesFiles, Some(path)) => {
                 let anchors = call.anchors(&registry.launch.project_dir, registry);
                 paths::covers(pattern, path, &anchors, || !release.has(ANCHORED_FOLDER_RULES))
-                    || stars_match(pattern, &posix(path))
+                    || pattern.starts_with('*') && stars_match(pattern, &posix(path))
             }
             _ => false,
         }
@@ -97,7 +101,7 @@ impl<'a> Rule<'a> {
             (tool, _, _) if tool != call.tool => false,
             _ if names_parameter(pattern, call) => true,
             ("PowerShell", _, Some(line)) => powershell_matches(pattern, line),
-            (_, ToolKind::Shell, Some(line)) => restricts_command(pattern, line),
+            (_, ToolKind::Shell, Some(line)) => restricts_command(pattern, line, &registry.launch.release),
             ("WebFetch", _, Some(url)) => names_domain(pattern, url),
             (_, ToolKind::Other, Some(value)) => stars_match(pattern, value),
             _ => false,
@@ -146,17 +150,24 @@ fn admits_command(pattern: &str, line: &str, release: &Release) -> bool {
     }
 }
 
-fn restricts_command(pattern: &str, line: &str) -> bool {
-    let commands = match analyse(line) {
-        Analysis::Commands(commands) => commands,
-        _ => hookproof_shell::parse(line)
-            .iter()
-            .flat_map(|script| script.simple_commands())
-            .map(Invocation::literal)
-            .collect(),
-    };
-    fits(pattern, line.trim())
-        || commands.iter().any(|command| fits_plainly(pattern, command) || fits_unwrapped(pattern, command))
+fn restricts_command(pattern: &str, line: &str, release: &Release) -> bool {
+    let covers = |command: &Invocation| fits_plainly(pattern, command) || fits_unwrapped(pattern, command);
+    if fits(pattern, line.trim()) {
+        return true;
+    }
+    if let Analysis::Commands(commands) = analyse(line) {
+        return commands.iter().any(covers);
+    }
+    let Ok(script) = hookproof_shell::parse(line) else { return false };
+    let commands = script.simple_commands();
+    let count = |commands: &[&SimpleCommand]| commands.iter().filter(|it| covers(&Invocation::literal(it))).count();
+    let words = commands.iter().flat_map(|it| it.words.iter().chain(it.assignments.iter().map(|set| &set.value)));
+    let substituted = words.flat_map(Word::expansions).flat_map(|expansion| match expansion {
+        Expansion::Command(script) => script.simple_commands(),
+        _ => Vec::new(),
+    });
+    let covered = count(&commands);
+    covered > count(&substituted.collect::<Vec<_>>()) || covered > 0 && release.has(RULES_SEE_SUBSTITUTIONS)
 }
 
 fn powershell_matches(pattern: &str, line: &str) -> bool {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::{MatcherError, Rule};
-use crate::changes::BASH_COVERS_MONITOR;
+use crate::changes::{BASH_COVERS_MONITOR, MANAGED_HOOKS_GO_FIRST};
 use crate::{Action, Decision, Event, Hook, Payload, Registry};
 
 /// One hook of the event, and whether it runs.
@@ -14,6 +14,8 @@ pub struct Selection {
     pub hook: usize,
     /// Why it does not run; `None` when it does.
     pub skip: Option<Skip>,
+    /// Whether it is a managed hook that runs before the others, which run only if no such hook blocks.
+    pub goes_first: bool,
 }
 
 /// Why a hook of the event does not run.
@@ -33,6 +35,8 @@ pub enum Skip {
     Duplicate(usize),
     /// This deny rule turns the call down before the event.
     Denied(String),
+    /// A managed hook has already blocked.
+    Preempted,
 }
 
 impl Skip {
@@ -47,6 +51,7 @@ impl Skip {
             Self::Condition => format!("its `if` {condition} does not match this call"),
             Self::ConditionWithoutTool => format!("it has an `if`, which never matches on {}", hook.event),
             Self::Duplicate(index) => format!("an equal handler ({}) runs in its place", registry.hooks[*index].origin),
+            Self::Preempted => "a managed hook has already blocked".to_owned(),
             Self::Denied(rule) => format!("the deny rule {rule} turns the call down before hooks run"),
         }
     }
@@ -58,17 +63,33 @@ impl Registry {
         let denied = self.denied_before_hooks(payload);
         let of_event = self.hooks.iter().enumerate().filter(|(_, hook)| hook.event == payload.event);
         let judge = |(index, hook): (usize, &Hook)| {
-            let skip = if hook.is_loaded() {
+            // A forbidden URL counts as a failed request, and so can still block.
+            let skip = if hook.is_loaded() || hook.has_forbidden_url() && hook.handler.blocks_on_failure {
                 self.misses(hook, payload).or_else(|| denied.clone())
             } else {
                 Some(Skip::NotLoaded)
             };
-            Selection { hook: index, skip }
+            Selection { hook: index, skip, goes_first: false }
         };
-        let mut selections: Vec<_> = of_event.map(judge).collect();
+        let selections: Vec<_> = of_event.map(judge).collect();
+        let undivided = self.without_duplicates(selections.clone(), |_| false);
+        let runs = |managed: bool| {
+            undivided.iter().any(|it| it.skip.is_none() && self.is_managed(&self.hooks[it.hook]) == managed)
+        };
+        let is_staged = matches!(payload.event, Event::PreToolUse | Event::UserPromptSubmit)
+            && runs(true)
+            && runs(false)
+            && self.launch.release.has(MANAGED_HOOKS_GO_FIRST);
+        if is_staged { self.without_duplicates(selections, |hook| self.is_managed(hook)) } else { undivided }
+    }
+
+    /// Sorts the hooks into two stages, and in each keeps the last of equal handlers.
+    fn without_duplicates(&self, mut selections: Vec<Selection>, goes_first: impl Fn(&Hook) -> bool) -> Vec<Selection> {
         let mut last_copies = HashMap::new();
         for selection in selections.iter_mut().rev().filter(|selection| selection.skip.is_none()) {
-            let last = *last_copies.entry(identity(&self.hooks[selection.hook])).or_insert(selection.hook);
+            let hook = &self.hooks[selection.hook];
+            selection.goes_first = goes_first(hook);
+            let last = *last_copies.entry((selection.goes_first, identity(hook))).or_insert(selection.hook);
             selection.skip = (last != selection.hook).then_some(Skip::Duplicate(last));
         }
         selections

@@ -34,6 +34,10 @@ impl Hook {
         matches!(self.standing, Standing::Loaded)
     }
 
+    pub(crate) fn has_forbidden_url(&self) -> bool {
+        matches!(self.standing, Standing::HeldBack(Hold { cause: HoldCause::UrlNotAllowed, .. }))
+    }
+
     /// Where its command, URL or prompt is written.
     pub fn location(&self) -> Location {
         let key = match self.handler.action {
@@ -205,6 +209,8 @@ pub struct Handler {
     pub in_background: bool,
     /// Whether it has `asyncRewake`.
     pub rewakes: bool,
+    /// Whether a plugin brings it.
+    pub from_plugin: bool,
 }
 
 /// The five types of handler. The fields are those of the settings.
@@ -261,6 +267,7 @@ impl Handler {
             blocks_on_failure: false,
             in_background: false,
             rewakes: false,
+            from_plugin: false,
         }
     }
 
@@ -301,6 +308,7 @@ impl Handler {
             blocks_on_failure: action.needs() != HandlerTypes::Model && value["onFailure"] == "block",
             in_background: rewakes || is_command && value["async"] == true,
             rewakes,
+            from_plugin: false,
             action,
         })
     }

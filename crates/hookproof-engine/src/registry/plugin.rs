@@ -21,9 +21,16 @@ const NAME: Shape =
 const HOOKS_SOURCE: Shape = Such("a path like \"./hooks.json\", or an object of events", |value| {
     value.is_object() || value.as_str().is_some_and(|path| path.starts_with("./") && path.ends_with(".json"))
 });
+const PATH: Shape =
+    Such("a path that starts with \"./\"", |value| value.as_str().is_some_and(|it| it == "." || it.starts_with("./")));
+const PATHS: Shape = Either(&PATH, &List(&PATH));
+const HOOKS_FILE_SHAPE: Shape = Object(&[optional("description", Text)]);
 const MANIFEST_SHAPE: Shape = Object(&[
     required("name", NAME),
     optional("hooks", Either(&HOOKS_SOURCE, &List(&HOOKS_SOURCE))),
+    optional("commands", Either(&PATHS, &RECORD)),
+    optional("agents", PATHS),
+    optional("skills", PATHS),
     optional("version", Text),
     optional("description", Text).until(LENIENT_MANIFEST),
     optional("author", Object(&[required("name", Text)])).until(LENIENT_MANIFEST),
@@ -91,6 +98,8 @@ impl Registry {
             reader.reject_mark(&text, |_| true);
             let root = reader.open(&path, text, Cost::VoidsFile);
             if let Some(root) = &root {
+                let violations = HOOKS_FILE_SHAPE.check(&root.document.value, &reader.registry.launch.release);
+                reader.violations(root, violations, Cost::VoidsFile);
                 reader.read_wrapped(root);
                 reader.registry.modules.extend(root.child("modules").items());
             }

@@ -112,7 +112,7 @@ impl<'a> FileReader<'a> {
 
     fn read_unknown_event(&mut self, key: &str, too_new: Option<Event>, place: &Place) {
         let Some(value) = place.value() else { return };
-        let is_lone_group = key == "hooks" && value.is_array();
+        let is_lone_group = key == "hooks" && place.items().any(|item| item.child("type").value().is_some());
         let cost = self.cost(is_lone_group || holds_guard(value), self.is_settings());
         if cost == Cost::DropsEntry && !value.is_array() && !value.is_object() && Event::meant_by(key).is_none() {
             // A string under a key such as `_comment` loses nothing.
@@ -181,7 +181,7 @@ impl<'a> FileReader<'a> {
             self.registry.hooks.push(Hook {
                 event: if event == Event::Stop && is_agent && !is_main_agent { Event::SubagentStop } else { event },
                 matcher: Arc::clone(&matcher),
-                handler,
+                handler: Handler { from_plugin: self.origin.scope == Scope::Plugin, ..handler },
                 origin: Arc::clone(&self.origin),
                 place,
                 group: group.clone(),
@@ -192,7 +192,9 @@ impl<'a> FileReader<'a> {
 
     fn read_misplaced(&mut self, key: &str, place: &Place) {
         let Some(value) = place.value() else { return };
-        let guards = is_guard_entry(key, value) || holds_guard(value);
+        // Groups under a key that is no event could be meant for any event, a guard included.
+        let is_stray_list = key.parse::<Event>().is_err() && place.items().any(|item| is_group(item.value()));
+        let guards = is_stray_list || is_guard_entry(key, value) || holds_guard(value);
         if guards || holds_hooks(key, value) {
             // Managed settings are checked key by key, so a stray key cannot take the rest with it.
             let cost = self.cost(guards && self.origin.scope != Scope::Managed, true);
@@ -227,6 +229,10 @@ fn holds_guard(value: &Value) -> bool {
         Value::Array(items) => items.iter().any(holds_guard),
         _ => false,
     }
+}
+
+fn is_group(value: Option<&Value>) -> bool {
+    value.and_then(|group| group["hooks"].as_array()).is_some_and(|handlers| handlers.iter().any(Value::is_object))
 }
 
 fn holds_hooks(key: &str, value: &Value) -> bool {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Completion, Ending, HttpRequest, Process, Runner};
 use crate::changes::OUTPUT_GRACE;
-use crate::{Action, Event, Hook, Payload, Registry, Scope};
+use crate::{Action, Event, HoldCause, Hook, Payload, Registry, Scope};
 
 /// What running a hook takes.
 #[derive(Debug, Clone)]
@@ -64,6 +64,9 @@ impl Registry {
                 let grace = (self.launch.release.version() >= OUTPUT_GRACE.since).then_some(Duration::from_millis(500));
                 let stdin = (json + "\n").into_bytes();
                 Work::Process(Process { program, args, cwd: payload.cwd.clone(), variables, stdin, timeout, grace })
+            }
+            Action::Http { .. } if hook.has_forbidden_url() => {
+                Work::None(Ending::NotStarted(HoldCause::UrlNotAllowed.to_string()))
             }
             Action::Http { url, headers, allowed_env_vars } => {
                 let headers =

@@ -35,9 +35,14 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Combines the answers of the hooks that ran for a payload.
+    /// Combines the answers of the hooks that ran for a payload, given in the order in which they ended.
     pub fn of<'a>(registry: &Registry, payload: &Payload, answers: impl IntoIterator<Item = &'a Answer>) -> Self {
-        let answers: Vec<_> = answers.into_iter().collect();
+        let mut answers: Vec<_> = answers.into_iter().collect();
+        // On PermissionRequest it is a race: a quick `allow` beats a slow `deny`.
+        let first_to_decide = answers.iter().position(|answer| answer.decision != Decision::None);
+        if let Some(first) = first_to_decide.filter(|_| payload.event == Event::PermissionRequest) {
+            answers.truncate(first + 1);
+        }
         // An interactive session has nobody to resume it, so it ignores a hook that defers.
         let decisions =
             answers.iter().map(|it| it.decision).filter(|it| *it != Decision::Defer || !registry.launch.interactive);
@@ -46,7 +51,7 @@ impl Outcome {
             decision,
             continues: !answers.iter().any(|answer| answer.stops),
             starts: true,
-            to_model: answers.iter().flat_map(|answer| answer.to_model.clone()).collect(),
+            to_model: told_to_model(payload.event, &answers),
             to_user: answers.iter().flat_map(|answer| answer.to_user.clone()).collect(),
             next: String::new(),
             complete: answers.iter().all(|answer| answer.unknown.is_none()),
@@ -108,8 +113,10 @@ impl Outcome {
             because = self.overrule(Decision::Block, "dontAsk mode denies whatever would be asked".to_owned());
         }
         if event == Event::PreToolUse && !self.continues && self.decision == Decision::Block {
-            self.continues = !release.has(STOP_SURVIVES_DENIAL);
+            self.continues = self.hooks_decision != Decision::Block || !release.has(STOP_SURVIVES_DENIAL);
         }
+        // Claude would stop only if the user let the call run.
+        self.continues |= self.decision == Decision::Ask;
         because
     }
 
@@ -138,4 +145,22 @@ impl Outcome {
         }
         next
     }
+}
+
+/// A denied call has one result, so of several reasons Claude is given only the last.
+fn told_to_model(event: Event, answers: &[&Answer]) -> Vec<String> {
+    let last_to_block = answers.iter().rposition(|answer| answer.decision == Decision::Block);
+    let mut told = Vec::new();
+    for (position, answer) in answers.iter().enumerate() {
+        let replaced = answer.objection.filter(|_| event == Event::PreToolUse && Some(position) != last_to_block);
+        told.extend(
+            answer
+                .to_model
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| Some(*index) != replaced)
+                .map(|(_, text)| text.clone()),
+        );
+    }
+    told
 }

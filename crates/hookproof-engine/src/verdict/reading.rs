@@ -4,7 +4,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Decision, Output, OutputError};
-use crate::changes::{EXIT_2_BEATS_BAD_SCHEMA, EXIT_2_BEATS_WRONG_EVENT, ON_FAILURE, PROMPT_DENIAL_ENDS_TURN};
+use crate::changes::{
+    DECISION_DECLINES_ELICITATION, EXIT_2_BEATS_BAD_SCHEMA, EXIT_2_BEATS_WRONG_EVENT, LONG_TIMEOUTS, ON_FAILURE,
+    PROMPT_DENIAL_ENDS_TURN, STOP_NAMES_COMMAND,
+};
 use crate::{Action, Audience, Completion, Ending, Event, Handler, OUTPUT_CAP, Release};
 
 /// What Claude Code takes from one hook.
@@ -25,6 +28,9 @@ pub struct Answer {
     pub in_background: bool,
     /// The input that it wants the tool to get.
     pub updated_input: Option<Value>,
+    /// The entry of `to_model` that carries its objection, if one does.
+    #[serde(skip)]
+    pub(crate) objection: Option<usize>,
     /// What Claude is told.
     pub to_model: Vec<String>,
     /// What the user sees.
@@ -37,11 +43,15 @@ pub struct Answer {
 ///
 /// For a `prompt` or an `agent` handler, stdout is the model's `{"ok": …, "reason": …}`.
 pub fn read_answer(release: &Release, event: Event, handler: &Handler, completion: &Completion) -> Answer {
-    let mut reader = Reader { release, event, handler, stderr: completion.stderr.trim(), answer: Answer::default() };
+    let (stdout, stderr) = (completion.stdout.trim(), completion.stderr.trim());
+    let mut reader = Reader { release, event, handler, stdout, stderr, answer: Answer::default() };
     let output = Output::parse(&completion.stdout, event, release);
     match &completion.ending {
         _ if handler.in_background || matches!(output, Output::Background) => {
             reader.background(&completion.ending, &output)
+        }
+        _ if overflows_timer(handler) && !release.has(LONG_TIMEOUTS) => {
+            reader.fail("its timeout is too long for this release's timer, and so runs out at once".to_owned());
         }
         Ending::Unknown(reason) => reader.answer.unknown = Some(reason.clone()),
         _ if matches!(handler.action, Action::Prompt { .. } | Action::Agent { .. }) => {
@@ -64,10 +74,23 @@ pub fn read_answer(release: &Release, event: Event, handler: &Handler, completio
     reader.answer
 }
 
+/// JavaScript's timers count milliseconds in 31 bits.
+fn overflows_timer(handler: &Handler) -> bool {
+    handler.timeout.is_some_and(|timeout| timeout.as_millis() >= 1 << 31)
+}
+
+/// How an objection is made. Claude Code puts the hook's command before the text of one made by its status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Via {
+    Status,
+    Json,
+}
+
 struct Reader<'a> {
     release: &'a Release,
     event: Event,
     handler: &'a Handler,
+    stdout: &'a str,
     stderr: &'a str,
     answer: Answer,
 }
@@ -108,7 +131,10 @@ impl Reader<'_> {
                     0 => {}
                     _ if self.answer.reason.is_some() && self.answer.decision != Decision::Ask => {}
                     2 => self.exit_2(),
-                    _ if self.fails_closed() => self.fail(self.describe_exit(code)),
+                    _ if self.fails_closed() => {
+                        self.answer = Answer { stops: self.answer.stops, ..Answer::default() };
+                        self.fail(self.describe_exit(code));
+                    }
                     _ => self.note(format!("valid JSON counts on every exit status, so exit {code} is no error")),
                 }
             }
@@ -143,11 +169,13 @@ impl Reader<'_> {
         if self.stderr.is_empty() { format!("exit {code}") } else { format!("exit {code}: {}", self.stderr) }
     }
 
-    /// `python3 gone.py` exits 2, which would otherwise keep Claude working for ever.
+    /// `python3 gone.py` exits 2, which would otherwise keep Claude working for ever, or let a broken plugin erase every
+    /// prompt.
     fn is_missing_script(&self) -> bool {
         let stderr = self.stderr.to_lowercase();
-        !self.event.spec().heeds_on_failure
-            && ["no such file", "can't open"].iter().any(|phrase| stderr.contains(phrase))
+        let would_trap =
+            !self.event.spec().heeds_on_failure || self.event == Event::UserPromptSubmit && self.handler.from_plugin;
+        would_trap && ["no such file", "can't open"].iter().any(|phrase| stderr.contains(phrase))
     }
 
     fn invalid(&mut self, code: i32, error: &OutputError) {
@@ -158,7 +186,11 @@ impl Reader<'_> {
                 OutputError::WrongEvent(_) => self.release.has(EXIT_2_BEATS_WRONG_EVENT),
             };
         if !exit_2_counts {
-            return self.fail(error.to_string());
+            let shows_stderr = code != 0 && !self.stderr.is_empty() && !matches!(error, OutputError::WrongEvent(_));
+            let output =
+                if matches!(error, OutputError::Schema(_)) { format!("\n{}", self.stdout) } else { String::new() };
+            let stderr = if shows_stderr { format!("\n{}", self.stderr) } else { String::new() };
+            return self.fail(format!("{error}{output}{stderr}"));
         }
         self.note(error.to_string());
         if matches!(error, OutputError::WrongEvent(_)) {
@@ -169,14 +201,14 @@ impl Reader<'_> {
 
     fn exit_2(&mut self) {
         if self.event.spec().heeds_exit_2 {
-            self.object("exit 2", self.stderr);
+            self.object(Via::Status, "exit 2", self.stderr);
         } else {
             self.note(format!("exit 2 means nothing on {}", self.event));
         }
     }
 
     /// Blocks, or on an event without a veto, passes the reason on.
-    fn object(&mut self, how: &str, reason: &str) {
+    fn object(&mut self, via: Via, how: &str, reason: &str) {
         let spec = self.event.spec();
         if spec.veto.is_some() {
             self.answer.decision = Decision::Block;
@@ -185,7 +217,18 @@ impl Reader<'_> {
             self.note(format!("{how} cannot block {}", self.event));
         }
         self.answer.reason = Some(reason.to_owned());
-        self.tell(spec.objection_to, reason);
+        // No decision rests on this, so an unrecorded release raises no doubt.
+        let names_command = via == Via::Status
+            || !self.event.has_veto()
+            || self.event.is_stop() && self.release.version() >= STOP_NAMES_COMMAND.since;
+        let told = self.answer.to_model.len();
+        if names_command {
+            let reason = if reason.is_empty() { "(no reason given)" } else { reason };
+            self.tell(spec.objection_to, &format!("[{}]: {reason}", self.handler.action.summary()));
+        } else {
+            self.tell(spec.objection_to, reason);
+        }
+        self.answer.objection = (self.answer.to_model.len() > told).then_some(told);
     }
 
     fn fails_closed(&self) -> bool {
@@ -195,7 +238,7 @@ impl Reader<'_> {
 
     fn fail(&mut self, how: String) {
         if self.fails_closed() {
-            self.object("the failure", &how);
+            self.object(Via::Status, "the failure", &how);
         } else {
             self.note(format!("it failed, which does not block: {}", how.lines().next().unwrap_or_default()));
             if self.event.spec().notices_to == Audience::User {
@@ -236,11 +279,12 @@ impl Reader<'_> {
                 && (matches!(permission, Some("ask" | "defer")) || specific("updatedInput").is_object());
         if refuses {
             self.object(
+                Via::Json,
                 "the JSON `deny`",
                 if own_reason.is_empty() { text(&json["reason"]) } else { own_reason }.as_str(),
             );
-        } else if json["decision"] == "block" && spec.heeds_decision {
-            self.object("`\"decision\": \"block\"`", &text(&json["reason"]));
+        } else if json["decision"] == "block" && self.heeds_decision() {
+            self.object(Via::Json, "`\"decision\": \"block\"`", &text(&json["reason"]));
         } else if json["decision"] == "block" {
             self.note(format!("`\"decision\": \"block\"` is ignored on {}", self.event));
         } else if !is_skill_command {
@@ -250,9 +294,14 @@ impl Reader<'_> {
         }
         self.permission_request(specific("decision"));
         if matches!(specific("action").as_str(), Some("decline" | "cancel")) {
-            self.object("its `action`", "");
+            self.object(Via::Json, "its `action`", "");
         }
         self.context(&text(specific("additionalContext")));
+    }
+
+    fn heeds_decision(&self) -> bool {
+        let is_elicitation = matches!(self.event, Event::Elicitation | Event::ElicitationResult);
+        self.event.spec().heeds_decision && (!is_elicitation || self.release.has(DECISION_DECLINES_ELICITATION))
     }
 
     fn permit(&mut self, permission: Option<&str>, reason: String) {
@@ -271,7 +320,7 @@ impl Reader<'_> {
 
     fn permission_request(&mut self, decision: &Value) {
         if decision["behavior"] == "deny" {
-            self.object("the JSON `deny`", decision["message"].as_str().unwrap_or_default());
+            self.object(Via::Json, "the JSON `deny`", decision["message"].as_str().unwrap_or_default());
             self.answer.stops = decision["interrupt"] == true;
         } else if decision["behavior"] == "allow" {
             self.permit(Some("allow"), String::new());
@@ -337,7 +386,7 @@ impl Reader<'_> {
         {
             return self.note("the model's answer changes nothing");
         }
-        self.object("the model's `\"ok\": false`", verdict["reason"].as_str().unwrap_or_default());
+        self.object(Via::Json, "the model's `\"ok\": false`", verdict["reason"].as_str().unwrap_or_default());
         self.answer.stops = !goes_on
             && match self.event {
                 Event::PreToolUse => self.release.has(PROMPT_DENIAL_ENDS_TURN),

@@ -18,6 +18,26 @@ fn agrees_with_the_conformance_cases() {
     agrees_with("conformance.jsonl");
 }
 
+#[test]
+fn agrees_on_every_event_that_a_headless_run_reaches() {
+    agrees_with("events.jsonl");
+}
+
+#[test]
+fn agrees_on_plugins_frontmatter_and_policy() {
+    agrees_with("sources.jsonl");
+}
+
+#[test]
+fn agrees_on_the_details_of_matching_and_combining() {
+    agrees_with("details.jsonl");
+}
+
+#[test]
+fn agrees_on_the_random_cases_that_it_once_got_wrong() {
+    agrees_with("disagreements.jsonl");
+}
+
 /// For a new release or a new batch of random cases; see docs/new-release.md.
 #[test]
 #[ignore = "needs CASES to name a file of recorded cases"]
@@ -50,6 +70,9 @@ fn compare(case: &Value, version: &str) -> Option<(Value, Value)> {
     let (event, seen) = (case["event"].as_str().unwrap(), &case["observed"][version]);
     let (decision, goes_on) = (answer["decision"].as_str().unwrap(), answer["continue"] == true);
     let calls = case["calls"].as_array().unwrap().len();
+    if case["name"].as_str().unwrap().starts_with("events/") {
+        return Some(compare_event(case, seen, &answer, marks));
+    }
     let mut fired = strings(&seen["fired"]);
     if event == "Stop" {
         fired.dedup();
@@ -83,6 +106,23 @@ fn compare(case: &Value, version: &str) -> Option<(Value, Value)> {
     Some((got, want))
 }
 
+/// A case about an event as such: which matchers it reaches, which fields it sends, and whether it can be blocked.
+/// Where that can be seen, the event's action leaves the mark `went-ahead`.
+fn compare_event(case: &Value, seen: &Value, answer: &Value, marks: Vec<String>) -> (Value, Value) {
+    let fired: BTreeSet<_> = strings(&seen["fired"]).into_iter().collect();
+    let mut got = json!({"fired": marks});
+    let mut want = json!({"fired": fired.iter().filter(|mark| **mark != "went-ahead").collect::<Vec<_>>()});
+    if case["shows_veto"] == true {
+        got["blocked"] = (answer["decision"] == "block").into();
+        want["blocked"] = (!fired.contains("went-ahead")).into();
+    }
+    if let Some(fields) = seen["payload_fields"].get(case["event"].as_str().unwrap()) {
+        got["fields"] = json!(answer["payload"].as_object().unwrap().keys().collect::<BTreeSet<_>>());
+        want["fields"] = fields.clone();
+    }
+    (got, want)
+}
+
 /// The cases were recorded where `/bin/sh` is dash, and a few use other programs. CI has them all.
 fn machine_suits(files: &str) -> bool {
     let has = |program: &str| ["/usr/bin", "/bin"].iter().any(|dir| PathBuf::from(dir).join(program).exists());
@@ -107,14 +147,17 @@ fn fire(case: &Value, version: &str) -> (Value, Vec<String>) {
     }
     let mut command = world.command(&["fire", case["event"].as_str().unwrap(), "--no-sandbox", "--format", "json"]);
     command.args(["--claude-version", version]).current_dir(world.path(case["cwd"].as_str().unwrap_or("project")));
-    if let Some(call) = case["calls"].as_array().unwrap().last() {
+    let is_about_call = ["Tool", "Permission"].iter().any(|word| case["event"].as_str().unwrap().contains(word));
+    if let Some(call) = case["calls"].as_array().unwrap().last().filter(|_| is_about_call) {
         world.write("input.json", world.localise(&call["input"].to_string()));
         command.args(["--tool", call["tool"].as_str().unwrap(), "--input", &world.localise("@/case/input.json")]);
     }
     if let Some(cwd) = case["fire_cwd"].as_str() {
         command.arg("--cwd").arg(world.path(cwd));
     }
-    command.args(strings(&case["args"]).iter().map(|argument| world.localise(argument)));
+    // `fire_args` stands in where `fire` is told in another way what Claude Code was told by `args` or the prompt.
+    let args = strings(case.get("fire_args").unwrap_or(&case["args"]));
+    command.args(args.iter().map(|argument| world.localise(argument)));
     command.envs(
         case["env"].as_object().into_iter().flatten().map(|(name, it)| (name, world.localise(it.as_str().unwrap()))),
     );
