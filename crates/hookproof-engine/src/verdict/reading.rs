@@ -39,6 +39,15 @@ pub struct Answer {
     pub notes: Vec<String>,
 }
 
+impl Answer {
+    /// What Claude is told in the hook's own words: [`Answer::to_model`] without the command that Claude Code puts
+    /// before an objection. Look for a message here, since a command may hold the text that it failed to print.
+    pub fn own_words(&self) -> impl Iterator<Item = &str> {
+        let texts = self.to_model.iter().enumerate();
+        texts.map(|(index, text)| self.reason.as_deref().filter(|_| Some(index) == self.objection).unwrap_or(text))
+    }
+}
+
 /// What Claude Code makes of a handler's ending and output.
 ///
 /// For a `prompt` or an `agent` handler, stdout is the model's `{"ok": …, "reason": …}`.

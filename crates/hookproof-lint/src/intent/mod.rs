@@ -156,7 +156,7 @@ impl Judge<'_> {
         match (&ending.status, reading.trigger) {
             _ if reading.wording.softens || reading.objects() => false,
             (Status::Code(0), Trigger::Match) => {
-                reading.answer.to_model.is_empty() && reading.attempts.is_empty() && spoken.any(says_so)
+                reading.answer.own_words().all(str::is_empty) && reading.attempts.is_empty() && spoken.any(says_so)
             }
             (Status::Code(0), _) | (_, Trigger::Error) => false,
             (Status::Code(_), _) => ending.termination != Termination::Errexit && spoken.any(says_so),

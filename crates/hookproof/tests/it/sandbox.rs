@@ -45,7 +45,7 @@ fn writes_work_and_none_outlasts_the_run() {
         .write("marks.old", "")
         .chmod("marks.old", 0o644);
     under_each_method(&world, &[], |method, trace| {
-        assert_eq!(trace["to_model"], json!(["a\nb\nc\nd\n/case/project"]), "{method}");
+        assert_eq!(trace["handlers"][0]["answer"]["reason"], json!("a\nb\nc\nd\n/case/project"), "{method}");
         assert_eq!(world.read("project/kept.txt"), "x", "{method}");
         for name in ["project/log.txt", "home/.claude/hook.log", "home/.cache", "marks"] {
             assert!(!world.path(name).exists(), "{method} left {name}");
@@ -65,7 +65,7 @@ fn credentials_are_out_of_reach() {
     world.write("home/plain", "plain ");
     let variables = [("GITHUB_TOKEN", "made-up"), ("DATABASE_URL", "postgres://u:made-up@db"), ("COLOUR", "red")];
     under_each_method(&world, &variables, |method, trace| {
-        assert_eq!(trace["to_model"], json!(["plain red"]), "{method}")
+        assert_eq!(trace["handlers"][0]["answer"]["reason"], json!("plain red"), "{method}")
     });
 }
 
@@ -100,7 +100,7 @@ fn no_socket_of_the_machine_is_reached() {
         ]
     };
     under_each_method(&world, &[], |method, trace| {
-        assert_eq!((&trace["to_model"], reached()), (&json!(["tried"]), [false; 4]), "{method}");
+        assert_eq!((&trace["handlers"][0]["answer"]["reason"], reached()), (&json!("tried"), [false; 4]), "{method}");
     });
     world.run(&["fire", "PreToolUse", "--no-sandbox"]);
     assert_eq!(reached(), [true; 4]);
@@ -110,7 +110,10 @@ fn no_socket_of_the_machine_is_reached() {
 fn standard_input_is_still_a_socket() {
     let world = with_hook("cat /dev/stdin || echo unopenable; grep -o PreToolUse");
     under_each_method(&world, &[], |method, trace| {
-        assert!(method == "seatbelt" || trace["to_model"] == json!(["unopenable\nPreToolUse"]), "{method}: {trace}");
+        assert!(
+            method == "seatbelt" || trace["handlers"][0]["answer"]["reason"] == json!("unopenable\nPreToolUse"),
+            "{method}: {trace}"
+        );
     });
 }
 
