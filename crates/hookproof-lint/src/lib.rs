@@ -3,12 +3,14 @@
 //! [`Project::read`] takes the engine's registry and reads every hook's scripts. [`Project::check`] then walks each
 //! hook up the ladder of [`RULES`], and gives [`Finding`]s, some of them with a [`Fix`].
 
+mod alternatives;
 mod check;
 mod example;
 mod finding;
 mod fix;
 mod intent;
 mod ladder;
+mod mend;
 mod project;
 mod rule;
 mod rules;

@@ -1,5 +1,11 @@
 //! What a misspelt word may mean.
 
+/// The candidate that `word` is, but for case and separators.
+pub(crate) fn respelt<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let letters = letters(word);
+    candidates.into_iter().find(|candidate| self::letters(candidate) == letters)
+}
+
 /// The candidate that `word` is but for a slip or two.
 pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     /// The distance is quadratic in the length, and no name is this long.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hookproof_engine::{Environment, Launch, Registry};
 
+use crate::fix::apply::repair_chosen;
 use crate::{Example, Finding, Project, Rule, Severity};
 
 /// The programs that the throwaway machine has.
@@ -34,11 +35,23 @@ impl Fixture {
         hookproof_engine::normalise(&self.folder.path().join(folder).join(rest))
     }
 
-    pub fn project(&self) -> Project {
+    fn environment(&self) -> Environment {
         let variables =
             [("HOME", "home"), ("USERPROFILE", "home"), ("PATH", "bin"), ("HOOKPROOF_MANAGED_DIR", "managed")];
-        let variables = variables.map(|(name, folder)| (name, self.folder.path().join(folder)));
-        Project::read(Registry::load(&Environment::new(variables, self.path("")), Launch::new(self.path(""))))
+        Environment::new(variables.map(|(name, folder)| (name, self.folder.path().join(folder))), self.path(""))
+    }
+
+    pub fn project(&self) -> Project {
+        Project::read(Registry::load(&self.environment(), Launch::new(self.path(""))))
+    }
+
+    /// The text of the files that the chosen fixes change, and the findings that are left.
+    pub fn fixed(&self, is_chosen: &dyn Fn(&Finding) -> bool) -> (String, Vec<Finding>) {
+        let repair = repair_chosen(&self.environment(), &Launch::new(self.path("")), is_chosen);
+        (
+            repair.changes.iter().map(|change| String::from_utf8_lossy(&change.after)).collect(),
+            repair.diagnosis.findings,
+        )
     }
 }
 
@@ -69,4 +82,14 @@ pub fn reports(rule: &'static Rule, severity: Severity, example: Example) -> Fin
 pub fn quiet(rule: &'static Rule, example: Example) {
     let messages: Vec<_> = findings(rule, example).into_iter().map(|finding| finding.message).collect();
     assert_eq!(messages, [""; 0]);
+}
+
+/// Asserts that the rule's fixes leave it nothing but advice to give, and a changed file with this text in it.
+#[track_caller]
+pub fn mends(rule: &'static Rule, example: Example, expected: &str) {
+    let (text, left) = Fixture::new(example).fixed(&|finding| finding.rule.name == rule.name);
+    let left =
+        left.into_iter().filter(|finding| finding.rule.name == rule.name && finding.severity != Severity::Advice);
+    assert_eq!(left.map(|finding| finding.message).collect::<Vec<_>>(), [""; 0], "after mending:\n{text}");
+    assert!(text.contains(expected), "{expected} is not in:\n{text}");
 }

@@ -106,13 +106,20 @@ pub struct Repair {
 
 /// Applies fixes until none is left. Nothing is written.
 pub fn repair(environment: &Environment, launch: &Launch, options: FixOptions) -> Repair {
+    repair_chosen(environment, launch, &|finding| options.covers(finding, &launch.project_dir))
+}
+
+pub(crate) fn repair_chosen(
+    environment: &Environment,
+    launch: &Launch,
+    is_chosen: &dyn Fn(&Finding) -> bool,
+) -> Repair {
     /// Far more rounds than any chain of fixes needs; it bounds two fixes that undo each other.
     const MOST_ROUNDS: usize = 200;
     let mut state = State::of(Drafts::default(), environment, launch);
     let (mut applied, mut refused, mut limit) = (Vec::new(), HashSet::new(), usize::MAX);
     for _ in 0..MOST_ROUNDS {
-        let is_due =
-            |finding: &&Finding| !refused.contains(&site(finding)) && options.covers(finding, &launch.project_dir);
+        let is_due = |finding: &&Finding| is_chosen(finding) && !refused.contains(&site(finding));
         let batch: Vec<_> = disjoint(state.diagnosis.findings.iter().filter(is_due)).into_iter().take(limit).collect();
         if batch.is_empty() {
             break;

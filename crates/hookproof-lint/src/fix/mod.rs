@@ -1,6 +1,6 @@
 //! Edits that mend a finding.
 
-mod apply;
+pub(crate) mod apply;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};

@@ -107,6 +107,9 @@ impl Project {
         let mut context = self.base_context();
         let paths = self.registry.path_variables(hook).into_iter();
         context.variables.extend(paths.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())));
+        if let Some(profile) = self.registry.variable_setting("BASH_ENV").as_ref().and_then(|it| it.value()?.as_str()) {
+            context.variables.insert("BASH_ENV".to_owned(), profile.to_owned());
+        }
         context.event = Some(hook.event.name().to_owned());
         context.missing = missing.iter().map(|name| (*name).to_owned()).collect();
         let read = |context: &Context| match &hook.handler.action {

@@ -14,17 +14,41 @@ macro_rules! rules {
 
 rules! {
     // registration
+    settings_voided,
+    invalid_entry,
+    ignored_field,
+    file_not_loaded,
+    script_unregistered,
+    hooks_disabled,
+    folder_untrusted,
+    cannot_start,
+    fragile_path,
+    shell_syntax,
+    inherits_credentials,
 
     // matcher
+    matcher_never_matches,
+    matcher_too_broad,
     matcher_ignored,
+    if_never_matches,
+    coverage_gap,
 
     // payload
 
     // decision
+    async_gate,
+    allow_overruled,
 
     // fail-open
+    gate_fails_open,
 
     // lockout
+    stop_loop,
+    stop_cap_off,
+    prompt_erased,
+    timeout_in_milliseconds,
+    slow_hook,
+    worktree_observer,
 }
 
 #[cfg(test)]
