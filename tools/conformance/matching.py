@@ -17,7 +17,18 @@ PATHS = ["a.ts", "src/a.ts", "src/deep/b.js", "lib/src/c.ts", ".env", "sub/.env.
 PATHS += ["/case/home/a.ts", "/case/home/src/.env", "/case/other/src/a.ts", "infra/prod.tf", "src"]
 PATH_PATTERNS = ["*.ts", "**/*.ts", "src/**", "src/*", "src", "src/", "./src/**", "/src/**", "**/src/**", "src/**/*.js"]
 PATH_PATTERNS += ["//case/project/src/**", "/case/project/src/**", "~/**", "~/src/*", ".env", ".env*", "**/.env", "**"]
-PATH_PATTERNS += ["*.{ts,js}", "*.md", "?.ts", "[ab].*", "*/a.ts", "*src*", "src/deep/**", "./.env", "//**/src/*", "../**"]
+PATH_PATTERNS += [
+    "*.{ts,js}",
+    "*.md",
+    "?.ts",
+    "[ab].*",
+    "*/a.ts",
+    "*src*",
+    "src/deep/**",
+    "./.env",
+    "//**/src/*",
+    "../**",
+]
 MATCHERS = ["Bash", "Edit|Write", "Write, Read", "^(Bash|Read)$", "Edit.*", ".*", "write", "Read|", "Re+ad", "(Write"]
 MATCHERS += ["Write Read", "[RW]", " ", "Bash|.*Edit", "\\bRead\\b", "Write|*", "(?<x>Bash)", "Edit{1}", "\\p{L}"]
 

@@ -79,8 +79,7 @@ impl<'a> FileReader<'a> {
     pub fn read_table(&mut self, table: &Place) {
         let Some(value) = table.value() else { return };
         let is_list = value.as_array().is_some_and(|items| items.iter().any(Value::is_object));
-        let cost = self.cost(is_list, self.is_settings());
-        if let Some(flaw) = self.violations(table, RECORD.check(value, &self.registry.launch.release), cost) {
+        if let Some(flaw) = self.check_container(table, RECORD, is_list) {
             for group in table.items() {
                 if let Some(event) = group.value().and_then(|group| Event::meant_by(group["event"].as_str()?)) {
                     self.read_group(event, &group, Some(flaw));
@@ -135,11 +134,18 @@ impl<'a> FileReader<'a> {
 
     fn read_event(&mut self, event: Event, groups: &Place) {
         let Some(value) = groups.value() else { return };
-        let cost = self.cost(is_guard(event) && !value.is_null() || holds_guard(value), self.is_settings());
-        match self.violations(groups, ARRAY.check(value, &self.registry.launch.release), cost) {
+        let touches_guard = !value.is_array() && (is_guard(event) && !value.is_null() || holds_guard(value));
+        match self.check_container(groups, ARRAY, touches_guard) {
             Some(flaw) => self.read_group(event, groups, Some(flaw)),
             None => groups.items().for_each(|group| self.read_group(event, &group, None)),
         }
+    }
+
+    /// Checks that the table, or an event's list, is one, and returns the flaw if it is not.
+    fn check_container(&mut self, place: &Place, shape: Shape, touches_guard: bool) -> Option<usize> {
+        let violations = shape.check(place.value()?, &self.registry.launch.release);
+        let cost = (!violations.is_empty()).then(|| self.cost(touches_guard, self.is_settings()))?;
+        self.violations(place, violations, cost)
     }
 
     /// Checks one entry, unless it is `lost` already, and returns the flaw that loses it.

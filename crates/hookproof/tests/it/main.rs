@@ -4,5 +4,6 @@
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 mod conformance;
+mod fire;
 mod sandbox;
 mod support;
