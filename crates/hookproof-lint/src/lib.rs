@@ -8,10 +8,13 @@ mod check;
 mod example;
 mod finding;
 mod fix;
+#[cfg(test)]
+mod idioms;
 mod intent;
 mod ladder;
 mod mend;
 mod project;
+mod regex_syntax;
 mod rule;
 mod rules;
 mod silence;

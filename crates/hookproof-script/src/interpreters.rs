@@ -18,10 +18,18 @@ pub(crate) struct Interpreter {
     pub inline: &'static str,
     /// The files in the home folder, one of which it reads first.
     pub profiles: &'static [&'static str],
+    /// Whether it starts with `-e`, and with `-o pipefail`.
+    pub options: [bool; 2],
 }
 
-pub(crate) const SH: Interpreter =
-    Interpreter { language: Some(Language::Shell), is_posix: true, valued: "", inline: "", profiles: &[] };
+pub(crate) const SH: Interpreter = Interpreter {
+    language: Some(Language::Shell),
+    is_posix: true,
+    valued: "",
+    inline: "",
+    profiles: &[],
+    options: [false; 2],
+};
 const BASH: Interpreter = Interpreter { is_posix: false, ..SH };
 const PYTHON: Interpreter =
     Interpreter { language: Some(Language::Python), valued: "-c -m -W -X", inline: "-c", ..BASH };
@@ -57,8 +65,8 @@ pub(crate) fn named(program: &str) -> Option<Interpreter> {
 impl Interpreter {
     /// The same shell, started with these options.
     pub fn with_options<'a>(self, options: impl Iterator<Item = &'a str>) -> Self {
-        let is_short = |option: &str| !option.starts_with("--");
-        let options: Vec<_> = options.take_while(|option| option.starts_with('-')).collect();
+        let is_short = |option: &str| option.starts_with('-') && !option.starts_with("--");
+        let options: Vec<_> = options.take_while(|option| option.starts_with('-') || *option == "pipefail").collect();
         let has = |letter, long| {
             options.iter().any(|option| *option == long || (is_short(option) && option.contains(letter)))
         };
@@ -68,7 +76,7 @@ impl Interpreter {
             Some(Language::Shell) if has('i', "") && !self.is_posix => &[".bashrc"],
             _ => self.profiles,
         };
-        Self { profiles, ..self }
+        Self { profiles, options: [has('e', ""), options.contains(&"pipefail")], ..self }
     }
 }
 
@@ -90,7 +98,7 @@ fn of_shebang(text: &str) -> Option<Interpreter> {
         "uv" | "pipx" => Some(PYTHON),
         name => named(name),
     };
-    let options = line.split_whitespace().filter(|word| word.starts_with('-'));
+    let options = line.split_whitespace().filter(|word| word.starts_with('-') || *word == "pipefail");
     Some(line.split_whitespace().find_map(of_word).unwrap_or(FOREIGN).with_options(options))
 }
 

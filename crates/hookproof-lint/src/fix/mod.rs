@@ -1,6 +1,8 @@
 //! Edits that mend a finding.
 
+pub(crate) mod answer;
 pub(crate) mod apply;
+pub(crate) mod script;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};

@@ -187,7 +187,7 @@ impl Judge<'_> {
                     || refuses
                     || (ending.termination == Termination::End
                         && !has_real_refusals
-                        && ending.at.text().starts_with('!'))
+                        && crate::fix::script::before(&ending.at).trim_end().ends_with('!'))
             }
             (Status::FailureOf(_), _, Trigger::Check) => {
                 !has_real_refusals && !self.handler.in_background && self.event != Event::UserPromptSubmit

@@ -1,5 +1,6 @@
 //! A project with everything that the rules look at.
 
+pub(crate) mod fields;
 pub(crate) mod find;
 mod stray;
 mod target;

@@ -34,12 +34,32 @@ rules! {
     coverage_gap,
 
     // payload
+    unknown_payload_field,
+    payload_not_read,
+    windows_separator,
+    bypass_env_only,
+    broken_pattern,
+    payload_as_code,
 
     // decision
+    refusal_exit_code,
+    exit_code_masked,
+    event_cannot_block,
     async_gate,
+    invalid_output,
+    handmade_json,
+    stdout_noise,
+    reason_lost,
+    message_unseen,
+    output_too_long,
+    blanket_allow,
     allow_overruled,
+    partial_updated_input,
 
     // fail-open
+    swallowed_error,
+    uncaught_error,
+    missing_dependency,
     gate_fails_open,
 
     // lockout

@@ -37,7 +37,9 @@ impl Machine<'_> {
     fn changed(&mut self, receiver: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
         let (first, at) = (arguments.get(0), &arguments.at);
         let added = match (name, &first) {
-            ("append" | "push" | "add" | "unshift", _) => arguments.all(),
+            ("append" | "push" | "add" | "unshift", _) => {
+                arguments.all().into_iter().map(|item| self.repeatedly(item, at)).collect()
+            }
             ("insert", _) => vec![arguments.get(1)],
             ("extend" | "update", Value::List(list)) => list.items.clone(),
             ("extend", _) => {

@@ -161,15 +161,28 @@ impl Machine<'_> {
                         |machine: &mut Self| (machine.is_live.then(|| machine.state.clone()), machine.suspend());
                     let result = match count {
                         0 => machine.repeat(may_stop, |machine| round(machine, &item)),
-                        _ => round(machine, &item),
+                        _ => {
+                            let result = round(machine, &item);
+                            machine.repeatedly(result, at)
+                        }
                     };
-                    results.push(machine.one_of(vec![result, Value::Unset]));
+                    let is_sized = count > MAX_UNROLLED && result.known_length() > 0;
+                    results.push(if is_sized { result } else { machine.one_of(vec![result, Value::Unset]) });
                 }
             }
             Value::Unset
         });
         (self.rounds, self.repeats) = (rounds, repeats);
         self.flattened(results)
+    }
+
+    /// An item that a loop adds to a list. If it is text, it gets the length that all the rounds add up to.
+    pub fn repeatedly(&self, item: Value, at: &Span) -> Value {
+        if self.repeats > MAX_UNROLLED && matches!(item, Value::Text(_)) {
+            item.repeated(self.repeats as f64, at)
+        } else {
+            item
+        }
     }
 
     /// A list of results, in which one that was spread gives its items.

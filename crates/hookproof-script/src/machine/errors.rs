@@ -15,6 +15,9 @@ const CAUGHT_EXIT: &str = "%exit";
 /// With more exits than this under one `finally`, it is followed for none of them.
 const MAX_FINISHED: usize = 64;
 
+/// How many of the latest hazards are searched for those that a handler takes.
+const RECENT: usize = 64;
+
 /// A handler that is in force: its index in `Facts::catches`, and the classes that it takes unless it takes all.
 pub(crate) type Guard = (usize, Vec<Name>);
 
@@ -60,7 +63,12 @@ impl Machine<'_> {
         self.resume(raised);
         let Catch { covers_parse, covers_tests, .. } = &self.facts.catches[catch];
         let mut covered = self.facts.tests.iter().take(covers_tests.end).skip(covers_tests.start);
-        if *covers_parse || covered.any(|test| test.subject.field().is_some()) {
+        let is_certain =
+            |hazard: &Hazard| hazard.caught == Some(catch) && matches!(hazard.kind, HazardKind::MissingFile(_));
+        if *covers_parse
+            || self.facts.hazards.iter().rev().take(RECENT).any(is_certain)
+            || covered.any(|test| test.subject.field().is_some())
+        {
             self.push_effect(Effect::Caught);
         }
     }
@@ -107,7 +115,6 @@ impl Machine<'_> {
 
     /// Follows a handler for an error that no statement asks for. The script's own classes never come that way.
     fn handle_accident(&mut self, handler: &Handler, catch: usize, entry: &State, outcomes: &mut Vec<Outcome>) {
-        const RECENT: usize = 64;
         self.resume(Some(entry.clone()));
         let has_hazard = self.facts.hazards.iter().rev().take(RECENT).any(|hazard| hazard.caught == Some(catch));
         let mut is_deliberate = |class: &Name| {

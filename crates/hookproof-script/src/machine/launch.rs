@@ -245,7 +245,7 @@ impl Machine<'_> {
             }
             let module = machine.lower_embedded(text, &code.at, |code| front::lower(language, code));
             let mut process = machine.child(language, environment);
-            (process.is_posix, process.profiles) = (interpreter.is_posix, interpreter.profiles);
+            process.interpreter = interpreter;
             process.arguments.clone_from(&arguments);
             machine.run_process(process, &module)
         })
@@ -283,7 +283,7 @@ impl Machine<'_> {
         let Some(source) = self.load(path, at).filter(|_| !self.scripts.iter().any(|running| running == path)) else {
             return self.run_unknown(&name, command);
         };
-        let interpreter = interpreters::of_script(path, &source.text, given, self.process.is_posix);
+        let interpreter = interpreters::of_script(path, &source.text, given, self.process.interpreter.is_posix);
         let Some(module) = self.reach(path, &source, interpreter.language, Reach::Run, &command.at) else {
             self.note_gap(GapKind::Foreign(name.clone()), at);
             return self.run_unknown(&name, command);
@@ -291,7 +291,7 @@ impl Machine<'_> {
         let mut process = self.child(interpreter.language.unwrap_or(Language::Shell), &command.environment);
         process.arguments =
             [vec![Value::literal(&path.to_string_lossy(), at)], command.values_from(index + 1)].concat();
-        (process.is_posix, process.profiles) = (interpreter.is_posix, interpreter.profiles);
+        process.interpreter = interpreter;
         process.script = Some(path.to_owned());
         self.scripts.push(path.to_owned());
         let status = self.run_process(process, &module);

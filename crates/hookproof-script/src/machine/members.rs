@@ -175,7 +175,7 @@ impl Machine<'_> {
                 let keys = machine.keys(leaf);
                 machine.any_item(&keys)
             }
-            Value::Data(data) if data.subject == Subject::Unknown && data.least > 0 => data.piece().safe().into(),
+            Value::Data(data) if data.subject == Subject::Unknown && data.least > 0 => data.piece().into(),
             _ => leaf.summary().piece().into(),
         })
     }

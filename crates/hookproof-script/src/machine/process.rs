@@ -9,6 +9,7 @@ use super::errors::Guard;
 use super::scopes::ScopeId;
 use super::value::{Data, Piece, Value};
 use crate::front::{self, Code};
+use crate::interpreters::{Interpreter, SH};
 use crate::ir::{Binding, Module, Name};
 use crate::{
     Evaluation, EvaluationKind, GapKind, Language, OutsideRead, Span, Subject, SyntaxFault, SyntaxFaultKind,
@@ -24,8 +25,8 @@ const HOLE: &str = "__hole";
 
 pub(crate) struct Process {
     pub language: Language,
-    /// Whether it is `sh` rather than bash.
-    pub is_posix: bool,
+    /// The program that it is, which matters when that is a shell.
+    pub interpreter: Interpreter,
     /// The scope of its main script.
     pub scope: ScopeId,
     pub script: Option<PathBuf>,
@@ -43,15 +44,13 @@ pub(crate) struct Process {
     /// Whether Python's `logging` has been pointed at a file.
     pub logs_to_file: bool,
     pub has_exit_trap: bool,
-    /// The files in the home folder, one of which a shell reads before its program.
-    pub profiles: &'static [&'static str],
 }
 
 impl Process {
     pub fn new(language: Language, scope: ScopeId, environment: HashMap<Name, Value>) -> Self {
         Self {
             language,
-            is_posix: true,
+            interpreter: SH,
             scope,
             script: None,
             arguments: Vec::new(),
@@ -63,7 +62,6 @@ impl Process {
             deferred: Vec::new(),
             logs_to_file: false,
             has_exit_trap: false,
-            profiles: &[],
         }
     }
 }
@@ -149,12 +147,22 @@ impl Machine<'_> {
 
     fn run_startup_files(&mut self, at: &Span) {
         let home = self.context.variables.get("HOME").map(Path::new);
-        let profile =
-            self.process.profiles.iter().filter_map(|name| Some(home?.join(name))).find(|path| path.is_file());
-        let named = self.process.environment.get("BASH_ENV").filter(|_| !self.process.is_posix).cloned();
+        let profile = self
+            .process
+            .interpreter
+            .profiles
+            .iter()
+            .filter_map(|name| Some(home?.join(name)))
+            .find(|path| path.is_file());
+        let named = self.process.environment.get("BASH_ENV").filter(|_| !self.process.interpreter.is_posix).cloned();
         let named = named.and_then(|path| self.resolve(&path)).map(|(_, path)| path).filter(|path| path.is_file());
         for path in profile.into_iter().chain(named) {
             self.source(&path, at);
+        }
+        for (name, is_on) in ["e", "pipefail"].into_iter().zip(self.process.interpreter.options) {
+            if is_on {
+                self.set_option(name, true);
+            }
         }
     }
 
@@ -194,7 +202,7 @@ impl Machine<'_> {
             }
         };
         module.unparsed.iter().for_each(|at| note(at, SyntaxFaultKind::Unparsed));
-        for (at, construct, fatal) in module.bashisms.iter().filter(|_| self.process.is_posix).take(64) {
+        for (at, construct, fatal) in module.bashisms.iter().filter(|_| self.process.interpreter.is_posix).take(64) {
             note(at, SyntaxFaultKind::Bashism { construct, fatal: *fatal });
         }
         module.unparsed.iter().for_each(|at| self.note_gap(GapKind::Unparsed, at));

@@ -147,7 +147,7 @@ impl Machine<'_> {
     fn substitution(&mut self, body: &Node, at: &Span) -> Value {
         let (status, text) = self.capturing(|machine| {
             machine.subshell(at, |machine| {
-                if !machine.process.is_posix {
+                if !machine.process.interpreter.is_posix {
                     machine.set_option("e", false);
                 }
                 machine.evaluate(body)

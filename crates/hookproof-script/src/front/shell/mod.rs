@@ -89,7 +89,7 @@ impl Lowering<'_> {
         let is_block = matches!(&pipeline.commands[..], [syntax::Command::Compound(compound, _)]
             if !matches!(compound, Compound::Subshell(_) | Compound::Test(_) | Compound::Arithmetic(_)));
         let node = if stages.len() == 1 { stages.remove(0) } else { Node::shell(&at, Shell::Pipeline(stages)) };
-        let node = if pipeline.negated { node.negated() } else { node };
+        let node = if pipeline.negated { Node::shell(&at, Shell::Settle(node, false)).negated() } else { node };
         Node::shell(&at, Shell::Settle(node, !is_block && !pipeline.negated))
     }
 
@@ -160,11 +160,11 @@ impl Lowering<'_> {
                 let is_fatal =
                     words.iter().any(|word| !word.raw.starts_with(['"', '\'', '$']) && word.raw.contains('('));
                 self.bashism(at, "[[ ]]", is_fatal);
-                self.condition(words, at, true).kind
+                Kind::Block(vec![self.condition(words, at, true)])
             }
             Compound::Arithmetic(expression) => {
                 self.bashism(at, "(( ))", expression.raw.contains(';'));
-                self.arithmetic(expression).kind
+                Kind::Block(vec![self.arithmetic(expression)])
             }
         };
         Node::new(at, kind)
