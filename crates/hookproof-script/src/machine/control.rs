@@ -143,14 +143,19 @@ impl Machine<'_> {
         let (rounds, repeats) = (self.rounds, self.repeats);
         let mut results = Vec::new();
         self.landing(&JumpKind::Break, |machine| {
-            let mut round =
-                |machine: &mut Self, item: &Value| machine.landing(&JumpKind::Continue, |machine| body(machine, item));
+            let mut round = |machine: &mut Self, item: &Value| {
+                let is_set = machine.is_set(item);
+                let run = |machine: &mut Self| {
+                    let item = machine.settled(item);
+                    machine.landing(&JumpKind::Continue, |machine| body(machine, &item))
+                };
+                machine.branch(&is_set, at, run, |_| Value::Unset)
+            };
             match &items {
                 Value::List(list) if list.items.len() <= MAX_UNROLLED && list.items.len() * rounds <= MAX_ROUNDS => {
                     machine.rounds *= list.items.len().max(1);
                     for item in &list.items {
-                        let is_set = machine.is_set(item);
-                        results.push(machine.branch(&is_set, at, |machine| round(machine, item), |_| Value::Unset));
+                        results.push(round(machine, item));
                     }
                 }
                 _ => {

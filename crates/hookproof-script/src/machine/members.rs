@@ -167,11 +167,12 @@ impl Machine<'_> {
     /// Something that stands for each item of a value.
     pub fn any_item(&mut self, items: &Value) -> Value {
         self.map(items, &mut |machine, leaf| match leaf {
-            Value::List(list) if !list.items.is_empty() => {
+            Value::Unset | Value::Null => Value::Unset,
+            Value::List(list) => {
                 let set = list.items.iter().map(|item| machine.without_unset(item)).collect();
                 machine.one_of(set)
             }
-            Value::Map(map) if !map.entries.items.is_empty() => {
+            Value::Map(map) if map.rest.is_none() => {
                 let keys = machine.keys(leaf);
                 machine.any_item(&keys)
             }
