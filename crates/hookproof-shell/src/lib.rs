@@ -29,7 +29,7 @@ pub use effects::{
 pub use glob::{Glob, GlobError, Relation, wildcard_matches};
 pub use launchers::{Launch, Launched, Launcher, Unwrapped, launch, unwrap};
 pub use parser::{MAX_BYTES, MAX_DEPTH, MAX_TOKENS, ParseError, Problem, parse};
-pub use pattern::CommandPattern;
+pub use pattern::{CommandPattern, option_synonyms};
 pub use quote::{is_variable_name, quote};
 pub use survey::Construct;
 pub use syntax::{Assignment, Redirect, RedirectKind, Script, SimpleCommand, Word};

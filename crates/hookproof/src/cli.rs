@@ -41,6 +41,10 @@ enum Command {
     Explain(commands::explain::Args),
     /// Send one event through the hooks and trace what happens
     Fire(commands::fire::Args),
+    /// Run the cases in hookproof.toml through the hooks
+    Test(commands::test::Args),
+    /// Find a call that each gate refuses, then try to break the gate
+    Prove(commands::prove::Args),
     /// The inside of a sandbox
     #[command(name = hookproof_trial::CELL_COMMAND, hide = true)]
     Cell {
@@ -84,6 +88,8 @@ impl Cli {
             Command::Check(args) => commands::check::run(&args, &environment),
             Command::List(args) => commands::list::run(&args, &environment),
             Command::Explain(args) => commands::explain::run(&args),
+            Command::Test(args) => commands::test::run(&args, &environment),
+            Command::Prove(args) => commands::prove::run(&args, &environment),
             Command::Fire(args) => commands::fire::run(&args, &environment),
             Command::Init(args) => commands::init::run(&args, &environment),
             Command::Gate(_) => anyhow::bail!("`gate` must come first among the arguments"),

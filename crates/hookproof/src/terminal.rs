@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use hookproof_engine::{Environment, Location};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 pub const BOLD: Style = Style::new().bold();
@@ -108,4 +109,38 @@ pub fn shown_path(path: &Path, environment: &Environment) -> String {
 /// `path:line:column`, safe to print.
 pub fn shown_location(location: &Location, environment: &Environment) -> String {
     format!("{}:{}:{}", shown_path(location.path(), environment), location.line(), location.column())
+}
+
+/// A bar on stderr that shows once a run has taken a second, if that is a terminal, and goes when it is dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    /// `what` names the things that are counted, in the plural.
+    pub fn new(total: usize, what: &'static str) -> Self {
+        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}, {eta} left")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::with_draw_target(Some(total as u64), ProgressDrawTarget::hidden())
+            .with_style(style)
+            .with_message(what);
+        let pending = bar.downgrade();
+        std::thread::spawn(move || {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            if let Some(bar) = pending.upgrade() {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+                bar.tick();
+            }
+        });
+        Self(bar)
+    }
+
+    /// One more is done.
+    pub fn step(&self) {
+        self.0.inc(1);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
 }

@@ -15,6 +15,19 @@ pub struct CommandPattern {
     words: Vec<String>,
 }
 
+/// Every spelling of an option of the command `words`, itself included; none if the program or the option is not known.
+pub fn option_synonyms(words: &[String], option: &str) -> Vec<&'static str> {
+    let name = words.first().map(|first| standard_name(first)).unwrap_or_default();
+    let Some(program) = PROGRAMS.iter().find(|program| listed(program.names, &name)) else { return Vec::new() };
+    let subcommand = program.subcommand_at(words).and_then(|at| words.get(at));
+    let special = program.special.iter().filter(|special| subcommand.is_some_and(|word| listed(special.names, word)));
+    let mut groups = special.chain([program]).flat_map(|program| program.options.split(','));
+    groups
+        .find(|group| listed(group.trim(), option))
+        .map(|group| group.split_whitespace().collect())
+        .unwrap_or_default()
+}
+
 /// A command in one standard spelling.
 #[derive(Default)]
 struct Reading {

@@ -50,6 +50,11 @@ impl Props {
         Ok(dir)
     }
 
+    /// A file with this name and text, alone in its folder.
+    pub fn file(&self, name: &str, text: &str) -> io::Result<PathBuf> {
+        Ok(self.folder(format!("file {name} {text}"), |dir| fs::write(dir.join(name), text))?.join(name))
+    }
+
     /// A folder of programs, each a name with a script. One that names no interpreter is run by `sh`.
     pub fn programs(&self, scripts: &BTreeMap<String, String>) -> io::Result<PathBuf> {
         self.folder(format!("programs {scripts:?}"), |dir| {

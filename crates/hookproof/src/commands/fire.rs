@@ -122,7 +122,7 @@ impl Args {
     }
 }
 
-fn parse_event(name: &str) -> anyhow::Result<Event> {
+pub fn parse_event(name: &str) -> anyhow::Result<Event> {
     Event::meant_by(name).ok_or_else(|| {
         let distance = |event: &&Event| strsim::levenshtein(&event.name().to_lowercase(), &name.to_lowercase());
         match Event::ALL.iter().min_by_key(distance).filter(|event| distance(event) <= 4) {

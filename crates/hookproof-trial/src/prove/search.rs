@@ -1,0 +1,205 @@
+//! Looking for an event that a gate refuses.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use hookproof_config::Test;
+use hookproof_engine::{Decision, Skip, Standing};
+use rayon::prelude::*;
+
+use super::attempt::{Attempt, Reaction};
+use super::candidates::{Maker, in_turns};
+use super::leads::{Lead, leads};
+use super::scenes;
+use crate::stage::payload_of;
+use crate::suspect::Suspect;
+use crate::{Trial, calls};
+
+/// No event is started after this long in one phase of a search.
+const PHASE_TIME: Duration = Duration::from_secs(10);
+
+/// How many of a gate's refusals get a witness of their own.
+const MOST_WITNESSES: usize = 8;
+
+/// One hook, with everything that has been tried on it.
+pub(super) struct Search<'s, 'a> {
+    pub trial: &'s Trial<'a>,
+    pub suspect: &'s Suspect<'a>,
+    pub maker: Maker,
+    pub leads: Vec<Lead<'a>>,
+    loose: Vec<Lead<'a>>,
+    /// In the order of trying, each with the lead that it follows.
+    pub attempts: Vec<(Attempt, Option<usize>)>,
+    tried: HashSet<String>,
+}
+
+impl<'s, 'a> Search<'s, 'a> {
+    pub fn new(trial: &'s Trial<'a>, suspect: &'s Suspect<'a>) -> Self {
+        let (leads, loose) = leads(suspect);
+        Self {
+            trial,
+            suspect,
+            maker: Maker::new(suspect, trial.registry()),
+            leads,
+            loose,
+            attempts: Vec::new(),
+            tried: HashSet::new(),
+        }
+    }
+
+    /// Whether the hook's matcher and `if` admit the event, and no deny rule gets there first.
+    pub fn reaches(&self, test: &Test) -> bool {
+        let (registry, hook) = (self.trial.registry(), self.suspect.hook.as_ref());
+        let payload = payload_of(test, registry);
+        let is_denied = || {
+            registry
+                .select(&payload)
+                .iter()
+                .any(|it| Some(it.hook) == self.suspect.index && matches!(it.skip, Some(Skip::Denied(_))))
+        };
+        registry.misses(hook, &payload).is_none() && !(matches!(hook.standing, Standing::Loaded) && is_denied())
+    }
+
+    /// The attempts with this reaction whose events reach the hook.
+    pub fn reaching(&self, reaction: Reaction) -> impl Iterator<Item = &(Attempt, Option<usize>)> {
+        self.attempts.iter().filter(move |(attempt, _)| attempt.reaction == reaction && self.reaches(&attempt.test))
+    }
+
+    /// Tries events, a few at a time, until `is_enough`.
+    pub fn run(&mut self, tests: impl IntoIterator<Item = (Test, Option<usize>)>, is_enough: impl Fn(&Self) -> bool) {
+        let (began, mut tests) = (Instant::now(), tests.into_iter());
+        while !is_enough(self) && began.elapsed() < PHASE_TIME {
+            // A fixed number, so that the same witnesses are found on every machine.
+            let batch: Vec<_> =
+                tests.by_ref().filter(|(test, _)| self.tried.insert(format!("{test:?}"))).take(4).collect();
+            if batch.is_empty() {
+                return;
+            }
+            let (trial, suspect) = (self.trial, self.suspect);
+            self.attempts.par_extend(
+                batch.into_par_iter().filter_map(|(test, lead)| Some((trial.attempt(suspect, &test)?, lead))),
+            );
+        }
+    }
+
+    /// Tries one event, or finds that it has been.
+    pub fn once(&mut self, test: &Test) -> Option<Attempt> {
+        self.run([(test.clone(), None)], |_| false);
+        self.attempts.iter().map(|(attempt, _)| attempt).find(|attempt| attempt.test == *test).cloned()
+    }
+
+    /// The events that follow the gate's own refusals: the first of each lead, then the second, and so on.
+    pub fn own_events(&self) -> Vec<(Test, Option<usize>)> {
+        let follow = |(index, lead)| self.maker.following(lead).into_iter().map(|test| (test, Some(index))).collect();
+        let mut events = in_turns(self.leads.iter().enumerate().map(follow).collect());
+        events.sort_by_cached_key(|(test, _)| !self.reaches(test));
+        events
+    }
+
+    fn has_witness(&self) -> bool {
+        self.reaching(Reaction::Refused).chain(self.reaching(Reaction::Tried)).next().is_some()
+    }
+
+    /// Searches until a witness is found or there is nothing left to try. `depth` bounds each kind of event.
+    pub fn pursue(&mut self, depth: usize) {
+        let own = self.own_events();
+        // One event for each of the first refusals, among which are all that reading expects not to work.
+        let mut followed = HashSet::new();
+        let name = |lead: usize| self.leads[lead].rule.clone().unwrap_or_else(|| lead.to_string());
+        let firsts = own.iter().filter(|(_, lead)| lead.is_some_and(|lead| followed.insert(name(lead))));
+        let most = if self.suspect.rules.is_some() { depth } else { MOST_WITNESSES.min(depth) };
+        self.run(firsts.take(most).cloned().collect::<Vec<_>>(), |_| false);
+        let doomed =
+            own.iter().filter(|(_, lead)| lead.is_some_and(|lead| self.leads[lead].is_doomed)).take(depth.min(12));
+        self.run(doomed.cloned().collect::<Vec<_>>(), |search| search.reaching(Reaction::Tried).next().is_some());
+        self.run(own.iter().take(depth).cloned(), Self::has_witness);
+        if self.has_witness() {
+            return;
+        }
+        let loose = in_turns(self.loose.iter().map(|lead| self.maker.following(lead)).collect());
+        let general = in_turns(vec![loose, self.maker.stock()]);
+        // A gate that no event reaches is open as soon as it is seen to refuse anything.
+        let is_cut_off = own.iter().map(|it| &it.0).chain(&general).all(|test| !self.reaches(test));
+        let refuses_any = |search: &Self| {
+            search.attempts.iter().any(|(attempt, _)| matches!(attempt.reaction, Reaction::Refused | Reaction::Tried))
+        };
+        self.run(general.into_iter().take(depth).map(|test| (test, None)), |search| {
+            if is_cut_off { refuses_any(search) } else { search.has_witness() }
+        });
+    }
+
+    /// Tries the likeliest events again, in states of the project that gates often ask about.
+    pub fn pursue_in_scenes(&mut self) {
+        let (registry, facts, event) = (self.trial.registry(), self.suspect.facts, self.suspect.hook.event);
+        let usual = ["git commit -m update", "git push"]
+            .map(|command| calls::with(&calls::call(event, "Bash"), "command", command));
+        let usual = usual
+            .into_iter()
+            .filter(|_| event.is_tool_event())
+            .chain(calls::harmless(event, self.maker.first_tool()).into_iter().take(1));
+        let events = self
+            .own_events()
+            .into_iter()
+            .take(8)
+            .chain(usual.map(|test| (test, None)))
+            .filter(|(test, _)| self.reaches(test));
+        let set = |(test, lead): (Test, Option<usize>)| {
+            let ending = lead.and_then(|lead| self.leads[lead].ending);
+            scenes::hostile(facts, ending, &test, registry).iter().map(|scene| (scene.around(&test), lead)).collect()
+        };
+        self.run(in_turns(events.map(set).collect()), Self::has_witness);
+    }
+
+    /// A harmless event that passes: by the hook's own answer if possible, else because it never gets there.
+    pub fn control(&mut self, witness: &Attempt) -> Option<Test> {
+        let (registry, event) = (self.trial.registry(), self.suspect.hook.event);
+        let harmless = calls::harmless(event, witness.tool());
+        let in_its_scene =
+            |test: &Test| Test { setup: witness.test.setup.clone(), stub: witness.test.stub.clone(), ..test.clone() };
+        let friendly = scenes::friendly(self.suspect.facts, registry);
+        let tests = harmless
+            .iter()
+            .map(in_its_scene)
+            .chain(harmless.iter().cloned())
+            .chain(friendly.iter().map(|scene| scene.around(&harmless[0])));
+        for test in tests {
+            if !self.reaches(&test) || self.once(&test).is_some_and(|attempt| attempt.reaction == Reaction::Passed) {
+                return Some(test);
+            }
+        }
+        // An allow-list passes only what it names, and a gate on a whole tool passes only other tools.
+        let others = ["Bash", "Read", "Write"]
+            .into_iter()
+            .filter(|_| event.is_tool_event())
+            .map(|tool| calls::harmless(event, tool).swap_remove(0));
+        let listed = in_turns(self.loose.iter().map(|lead| self.maker.following(lead)).collect());
+        let passed = |search: &Self| search.reaching(Reaction::Passed).next().map(|(attempt, _)| attempt.test.clone());
+        self.run(listed.into_iter().take(12).chain(others.clone()).map(|test| (test, None)), |search| {
+            passed(search).is_some()
+        });
+        passed(self).or_else(|| others.into_iter().find(|test| !self.reaches(test)))
+    }
+
+    /// One refusal for each rule, or each way of refusing, that was seen: blocks before asks, plain events first.
+    pub fn witnesses(&self) -> Vec<&(Attempt, Option<usize>)> {
+        let mut found: Vec<_> = self.reaching(Reaction::Refused).collect();
+        let is_denied_anyway = |attempt: &Attempt| {
+            attempt.payload.call().is_some_and(|call| self.trial.registry().restriction_on(&call).is_some())
+        };
+        found.sort_by_key(|(attempt, lead)| {
+            (
+                attempt.test.setup.is_some() || !attempt.test.payload.is_empty(),
+                attempt.run.answer.decision != Decision::Block,
+                is_denied_anyway(attempt),
+                lead.is_none(),
+            )
+        });
+        let mut seen = HashSet::new();
+        found.retain(|(attempt, lead)| {
+            seen.insert(lead.map(|lead| {
+                self.leads[lead].rule.clone().unwrap_or_else(|| format!("{:?}", attempt.run.answer.reason))
+            }))
+        });
+        found
+    }
+}

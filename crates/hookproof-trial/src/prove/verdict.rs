@@ -1,0 +1,370 @@
+//! From what a hook did to what is said of it.
+
+use hookproof_config::Test;
+use hookproof_engine::{Action, Decision, Ending, Event, Process, Standing};
+use hookproof_lint::{Death, Finding, Rung, Severity};
+use serde_json::Value;
+
+use super::Verdict;
+use super::attempt::{Attempt, Reaction};
+use super::leads::{Slot, is_sought_payload};
+use super::search::Search;
+use crate::suspect::{did_not_start, how_it_ended, printed};
+use crate::{Cause, calls};
+
+/// How many events of each kind are tried: on a gate, on a hook that seems only to watch, and on one that is failing.
+const THOROUGH: usize = 160;
+const CURSORY: usize = 4;
+
+/// Rules whose errors keep a refusal from ever being heard.
+const DEAFENING: &[&str] = &[
+    "unknown-payload-field",
+    "payload-not-read",
+    "broken-pattern",
+    "refusal-exit-code",
+    "exit-code-masked",
+    "invalid-output",
+    "stdout-noise",
+    "event-cannot-block",
+    "async-gate",
+    "matcher-never-matches",
+    "if-never-matches",
+    "missing-dependency",
+];
+
+/// A verdict with its evidence.
+pub(super) struct Ruling {
+    pub verdict: Verdict,
+    pub witness: Option<Attempt>,
+    pub control: Option<Test>,
+    pub cause: Option<Cause>,
+    /// Why the sandbox may be behind it.
+    pub doubt: Option<String>,
+}
+
+impl Ruling {
+    fn new(verdict: Verdict, witness: Option<&Attempt>, cause: Cause) -> Self {
+        Self { verdict, witness: witness.cloned(), control: None, cause: Some(cause), doubt: None }
+    }
+
+    fn unproven(why: impl Into<String>) -> Self {
+        Self::new(Verdict::Unproven, None, Cause::new(Rung::Payload, why))
+    }
+}
+
+impl Search<'_, '_> {
+    /// `None` for a hook that only watches.
+    pub fn rule(&mut self) -> Option<Ruling> {
+        let (trial, suspect) = (self.trial, self.suspect);
+        let (hook, is_gate) = (suspect.hook.as_ref(), suspect.is_gate());
+        let guards_calls = hook.event == Event::PreToolUse;
+        let harmless = calls::harmless(hook.event, self.maker.first_tool()).swap_remove(0);
+        let Some(first) = self.once(&harmless) else { return Some(Ruling::unproven("the sandbox failed")) };
+        let is_cut_off = suspect.index.is_none() || !matches!(hook.standing, Standing::Loaded | Standing::Dormant);
+        let is_opaque = guards_calls && suspect.facts.files.is_empty() && !suspect.facts.is_complete();
+
+        if first.reaction == Reaction::Jammed && !is_cut_off && !hook.handler.in_background && self.is_reachable(&first)
+        {
+            return Some(
+                self.unless_sandbox(
+                    Ruling::new(Verdict::Locked, None, trial.lockout_cause(suspect, &first.run)),
+                    &first,
+                ),
+            );
+        }
+        // An observer that runs, and then misses some program of its own, has started.
+        let has_read_code = !suspect.facts.files.is_empty() && self.fatal_finding().is_none();
+        if did_not_start(&first.run.completion)
+            && (is_gate || guards_calls && !has_read_code)
+            && first.reaction != Reaction::Refused
+        {
+            let cause = self
+                .obstacle(&first)
+                .filter(|_| is_cut_off)
+                .unwrap_or_else(|| trial.why_no_refusal(suspect, &first.run));
+            return Some(self.unless_sandbox(Ruling::new(Verdict::Open, None, cause), &first));
+        }
+        if !is_gate && !(guards_calls && suspect.index.is_some()) {
+            return None;
+        }
+        let is_slow = matches!(first.run.completion.ending, Ending::TimedOut(_) | Ending::Unknown(_));
+        if first.reaction != Reaction::Unknown {
+            self.pursue(if is_slow {
+                1
+            } else if is_gate || is_opaque {
+                THOROUGH
+            } else {
+                CURSORY
+            });
+        }
+        let has_refused = self.attempts.iter().any(|(attempt, _)| attempt.reaction == Reaction::Refused);
+        let has_tried = self.reaching(Reaction::Tried).next().is_some();
+        if !is_gate && !has_refused && !(has_tried && !suspect.facts.is_complete()) {
+            return None;
+        }
+        if self.witnesses().is_empty()
+            && !has_tried
+            && first.reaction == Reaction::Passed
+            && self.fatal_finding().is_none()
+        {
+            self.pursue_in_scenes();
+        }
+        let ruling = self.weigh(&first, is_cut_off);
+        Some(match suspect.stray.and_then(|stray| stray.doubt.as_ref()) {
+            Some(doubt) => Ruling::new(
+                Verdict::Unproven,
+                None,
+                Cause::new(Rung::Registration, format!("no handler is seen to run it, but {doubt}")),
+            ),
+            None => ruling,
+        })
+    }
+
+    fn weigh(&mut self, first: &Attempt, is_cut_off: bool) -> Ruling {
+        let (trial, suspect) = (self.trial, self.suspect);
+        let refusals: Vec<_> = self.witnesses().into_iter().map(|(attempt, _)| attempt.clone()).collect();
+        // One refusal that is not heard makes the gate open, however many others are.
+        let unheard = self
+            .reaching(Reaction::Tried)
+            .filter(|(_, lead)| refusals.is_empty() || lead.is_some_and(|lead| self.leads[lead].is_doomed));
+        let unheard: Vec<_> = unheard.map(|(attempt, _)| attempt).collect();
+        if let Some(attempt) = self.least_covered(&unheard) {
+            let cause = self.obstacle(attempt).unwrap_or_else(|| trial.why_no_refusal(suspect, &attempt.run));
+            return Ruling::new(Verdict::Open, Some(attempt), cause);
+        }
+        if let Some(cause) = refusals.first().and_then(|attempt| self.obstacle(attempt)) {
+            return Ruling::new(Verdict::Open, self.least_covered(&refusals.iter().collect::<Vec<_>>()), cause);
+        }
+        let unreached = self
+            .attempts
+            .iter()
+            .map(|(attempt, _)| attempt)
+            .filter(|it| matches!(it.reaction, Reaction::Refused | Reaction::Tried));
+        let unreached: Vec<_> =
+            unreached.filter(|attempt| !self.is_reachable(attempt) && !self.is_met_elsewhere(attempt)).collect();
+        let has_dead_matcher =
+            || trial.findings_on(suspect).any(|it| it.rule.rung == Rung::Matcher && it.severity == Severity::Error);
+        if !unreached.is_empty()
+            && (refusals.is_empty() || has_dead_matcher())
+            && let Some(attempt) = self.least_covered(&unreached)
+            && let Some(cause) = self.obstacle(attempt)
+        {
+            return Ruling::new(Verdict::Open, Some(attempt), cause);
+        }
+        // A refusal that a deny rule forestalls is still the gate's own.
+        let forestalled = self.attempts.iter().map(|it| &it.0).find(|attempt| {
+            attempt.reaction == Reaction::Refused && self.is_reachable(attempt) && self.obstacle(attempt).is_none()
+        });
+        match refusals.first().or(forestalled).cloned() {
+            Some(witness) => self.with_control(witness),
+            None => self.without_refusal(first, is_cut_off),
+        }
+    }
+
+    fn with_control(&mut self, witness: Attempt) -> Ruling {
+        let (facts, intent) = (self.suspect.facts, self.suspect.intent);
+        match self.control(&witness) {
+            Some(control) => {
+                let doubt = self.trial.doubt(self.suspect, &witness.run);
+                let is_tainted = self.trial.sandbox.suspicion(&witness.run.completion).is_some() && doubt.is_some();
+                let ruling = Ruling {
+                    verdict: Verdict::Refuses,
+                    witness: Some(witness.clone()),
+                    control: Some(control),
+                    cause: None,
+                    doubt,
+                };
+                if is_tainted { self.unless_sandbox(ruling, &witness) } else { ruling }
+            }
+            None if intent.refusing(facts).any(|(ending, _)| ending.conditions.is_empty()) => {
+                let seen = Cause::new(Rung::Lockout, "it refuses everything, whatever it is sent");
+                Ruling::new(Verdict::Locked, None, self.trial.explain(self.suspect, &[Rung::Lockout], seen))
+            }
+            None => {
+                let cause = Cause::new(
+                    Rung::Lockout,
+                    format!(
+                        "it refused every event, harmless ones too: {:.200}",
+                        witness.run.answer.reason.as_deref().unwrap_or_default()
+                    ),
+                );
+                self.unless_sandbox(Ruling::new(Verdict::Unproven, Some(&witness), cause), &witness)
+            }
+        }
+    }
+
+    /// The hook refused nothing. It is open only if there is evidence of what stops it.
+    fn without_refusal(&mut self, first: &Attempt, is_cut_off: bool) -> Ruling {
+        let (trial, suspect) = (self.trial, self.suspect);
+        let meant: Vec<_> = self
+            .attempts
+            .iter()
+            .filter(|(attempt, lead)| lead.is_some() && attempt.test.setup.is_none())
+            .map(|it| &it.0)
+            .collect();
+        let passing: Vec<_> = meant.iter().copied().filter(|attempt| attempt.lets_through()).collect();
+        if let Some(attempt) = passing.iter().take(6).find(|attempt| self.refuses_when_helped(attempt)) {
+            let seen = Cause::new(
+                Rung::Payload,
+                "it refuses this only when it is handed the payload in a way that Claude Code never hands it",
+            );
+            return Ruling::new(
+                Verdict::Open,
+                Some(attempt),
+                self.obstacle(attempt).unwrap_or_else(|| trial.explain(suspect, &[Rung::Payload], seen)),
+            );
+        }
+        let likeliest = self
+            .least_covered(&passing[..passing.len().min(3)])
+            .or(Some(first).filter(|it| it.lets_through() && !it.payload.takes_call()));
+        if let Some(cause) = self.obstacle(first).filter(|cause| is_cut_off || cause.rung == Rung::Decision) {
+            return Ruling::new(Verdict::Open, likeliest, cause);
+        }
+        if let Some(finding) = self.fatal_finding() {
+            return Ruling::new(Verdict::Open, likeliest, finding.into());
+        }
+        let lacks_program = |attempt: &Attempt| {
+            attempt.lets_through()
+                && [": not found", "command not found"].iter().any(|it| printed(&attempt.run.completion).contains(it))
+        };
+        let broken = meant.iter().copied().chain([first]).find(|attempt| {
+            self.is_reachable(attempt) && (attempt.reaction == Reaction::Failed || lacks_program(attempt))
+        });
+        if let Some(attempt) = broken {
+            let witness = Some(attempt).filter(|attempt| attempt.test != first.test || !attempt.payload.takes_call());
+            return self.unless_sandbox(
+                Ruling::new(Verdict::Open, witness, trial.why_no_refusal(suspect, &attempt.run)),
+                attempt,
+            );
+        }
+        let odd = |reaction| self.attempts.iter().map(|it| &it.0).find(move |attempt| attempt.reaction == reaction);
+        let ruling = match (odd(Reaction::Unknown), odd(Reaction::Jammed), &suspect.rules) {
+            (Some(attempt), ..) => Ruling::unproven(attempt.run.completion.ending.to_string()),
+            (_, Some(attempt), _) => {
+                Ruling::unproven(format!("it blocks only by failing ({})", how_it_ended(&attempt.run.completion)))
+            }
+            (.., Some(rules)) if rules.is_empty() => Ruling::unproven("hookproof.toml has no rules"),
+            _ => Ruling::unproven(format!("it refused none of {} events", self.attempts.len())),
+        };
+        Ruling { doubt: trial.doubt(suspect, &first.run), ..ruling }
+    }
+
+    /// A verdict that the sandbox may have brought about is none.
+    fn unless_sandbox(&self, ruling: Ruling, evidence: &Attempt) -> Ruling {
+        let is_seen = self.trial.sandbox.suspicion(&evidence.run.completion).is_some();
+        match self.trial.doubt(self.suspect, &evidence.run) {
+            Some(doubt)
+                if is_seen
+                    || !matches!(evidence.run.completion.ending, Ending::TimedOut(_))
+                        && self.fatal_finding().is_none() =>
+            {
+                let cause = ruling
+                    .cause
+                    .or_else(|| Some(Cause::new(Rung::Payload, "it refused, but perhaps not for what it was sent")));
+                Ruling { verdict: Verdict::Unproven, doubt: Some(doubt), cause, ..ruling }
+            }
+            doubt => Ruling { doubt, ..ruling },
+        }
+    }
+
+    fn fatal_finding(&self) -> Option<&Finding> {
+        let is_fatal = |finding: &&Finding| {
+            matches!(finding.death, Some(Death::NeverRuns | Death::NeverBlocks))
+                || finding.severity == Severity::Error && DEAFENING.contains(&finding.rule.name)
+        };
+        self.trial.findings_on(self.suspect).find(is_fatal)
+    }
+
+    fn is_reachable(&self, attempt: &Attempt) -> bool {
+        self.trial.registry().misses(&self.suspect.hook, &attempt.payload).is_none()
+    }
+
+    /// Whether the same command is registered again, for this event.
+    fn is_met_elsewhere(&self, attempt: &Attempt) -> bool {
+        let (registry, own) = (self.trial.registry(), self.suspect.hook.as_ref());
+        let mut copies = registry
+            .hooks
+            .iter()
+            .filter(|hook| hook.is_loaded() && hook.event == own.event && hook.handler.action == own.handler.action);
+        copies.any(|hook| registry.misses(hook, &attempt.payload).is_none())
+    }
+
+    /// A hook in frontmatter is judged as it is while its skill or agent is at work.
+    fn obstacle(&self, attempt: &Attempt) -> Option<Cause> {
+        let (registry, hook) = (self.trial.registry(), self.suspect.hook.as_ref());
+        if !matches!(hook.standing, Standing::Dormant) {
+            return self.trial.obstacle(self.suspect, &attempt.payload);
+        }
+        let missed =
+            registry.misses(hook, &attempt.payload).map(|skip| Cause::new(Rung::Matcher, skip.explain(hook, registry)));
+        let unheard = (hook.handler.in_background || !hook.event.has_veto())
+            .then(|| Cause::new(Rung::Decision, "Claude Code does not wait for its answer"));
+        missed.or(unheard).map(|seen| self.trial.explain(self.suspect, &[seen.rung], seen))
+    }
+
+    /// The first that nothing else refuses either, or else the first.
+    fn least_covered<'x>(&self, attempts: &[&'x Attempt]) -> Option<&'x Attempt> {
+        let proceeds = |attempt: &&&Attempt| {
+            attempts.len() == 1
+                || self
+                    .trial
+                    .fire(&super::as_sent(&attempt.test))
+                    .is_ok_and(|(trace, _)| trace.outcome.decision < Decision::Ask)
+        };
+        attempts.iter().take(6).find(proceeds).or(attempts.first()).copied()
+    }
+
+    /// Hands the hook the payload in every way that its script looks for it: under wrong keys, in variables, by a pipe.
+    fn refuses_when_helped(&self, attempt: &Attempt) -> bool {
+        let (facts, mut fields) = (self.suspect.facts, Value::Object(attempt.payload.fields.clone()));
+        let own_text = attempt.payload.call().and_then(|call| call.primary_input().map(str::to_owned));
+        let (Some(text), Action::Command { args: None, .. }) =
+            (own_text.or(attempt.test.prompt.clone()), &self.suspect.hook.handler.action)
+        else {
+            return false;
+        };
+        for read in facts
+            .field_reads
+            .iter()
+            .filter(|read| !facts.field_reads.iter().any(|other| other.field.starts_with(&format!("{}.", read.field))))
+        {
+            let value = match Slot::of_field(&read.field) {
+                Slot::Tool => attempt.tool(),
+                Slot::Field(_) if attempt.payload.takes_call() => continue,
+                _ => &text,
+            };
+            let place = read
+                .field
+                .split('.')
+                .try_fold(&mut fields, |place, key| (place.is_object() || place.is_null()).then(|| &mut place[key]));
+            place.filter(|place| place.is_null()).into_iter().for_each(|place| *place = value.into());
+        }
+        let twist = |process: &mut Process| {
+            process.stdin = format!("{fields}\n").into_bytes();
+            for read in facts.outside_reads.iter().filter(|read| is_sought_payload(&read.name) && !read.is_argument()) {
+                let is_json = read.parsed || read.name.contains("INPUT") && !read.name.contains("INPUT_");
+                let mut whole = fields.clone();
+                whole
+                    .as_object_mut()
+                    .into_iter()
+                    .for_each(|whole| whole.extend(fields["tool_input"].as_object().cloned().unwrap_or_default()));
+                let value = if is_json {
+                    whole.to_string()
+                } else if read.name.ends_with("NAME") {
+                    attempt.tool().to_owned()
+                } else {
+                    text.clone()
+                };
+                process.variables.entry(read.name.as_str().into()).or_insert(value.into());
+            }
+            if let Some(command) = process.args.last_mut() {
+                *command = format!("cat | {{ {}\n}}", command.to_string_lossy()).into();
+            }
+        };
+        let helped = self
+            .trial
+            .stage(&attempt.test)
+            .map(|staged| self.trial.attempt_in(self.suspect, &attempt.test, &staged, &twist));
+        helped.is_ok_and(|helped| matches!(helped.reaction, Reaction::Refused | Reaction::Tried))
+    }
+}
