@@ -12,9 +12,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use find::find_projects;
 use hookproof_engine::{
-    Action, Environment, Hook, Launch, Location, Registry, Release, SourceFile, is_executable, real_path,
+    Action, Environment, Handler, Hook, Launch, Location, Registry, Release, SourceFile, is_executable, real_path,
 };
 use hookproof_script::{Analyzer, Command, Context, Facts, Span};
+use rayon::prelude::*;
 pub use stray::Stray;
 pub use target::Target;
 pub use unread::UnreadFile;
@@ -44,7 +45,7 @@ pub struct Project {
     pub unread: Vec<UnreadFile>,
     /// The files that a fix which is not saved yet makes executable, by their real paths.
     pub(crate) made_executable: BTreeSet<PathBuf>,
-    analyses: Vec<Analysis>,
+    analyses: Vec<Arc<Analysis>>,
     analyzer: Analyzer,
     sources: Mutex<HashMap<PathBuf, Arc<SourceFile>>>,
 }
@@ -72,7 +73,7 @@ impl Project {
         let analyzer = Analyzer::with_drafts(registry.environment.drafts.as_ref().clone());
         let (strays, made_executable, analyses, sources) = Default::default();
         let mut project = Self { registry, strays, unread, made_executable, analyses, analyzer, sources };
-        project.analyses = project.registry.hooks.iter().map(|hook| project.analyse(hook, &[])).collect();
+        project.analyses = project.analyse_all();
         project.strays = project.find_strays();
         project
     }
@@ -94,13 +95,35 @@ impl Project {
 
     /// The hook with this index in the registry.
     pub fn target(&self, index: usize) -> Target<'_> {
-        let Analysis { facts, intent } = &self.analyses[index];
+        let Analysis { facts, intent } = &*self.analyses[index];
         Target { project: self, index, hook: &self.registry.hooks[index], facts, intent }
     }
 
     /// Every hook, loaded or not.
     pub fn targets(&self) -> impl Iterator<Item = Target<'_>> {
         (0..self.analyses.len()).map(|index| self.target(index))
+    }
+
+    /// Equal handlers are read once.
+    fn analyse_all(&self) -> Vec<Arc<Analysis>> {
+        /// With fewer hooks, starting threads takes longer than reading them in turn.
+        const MANY: usize = 6;
+        let (mut distinct, mut seen) = (Vec::new(), HashMap::new());
+        let mut slots = Vec::new();
+        for hook in &self.registry.hooks {
+            let Handler { action, blocks_on_failure, in_background, rewakes, .. } = &hook.handler;
+            let key = (hook.event, action, [blocks_on_failure, in_background, rewakes], hook.origin.plugin_root());
+            slots.push(*seen.entry(key).or_insert_with(|| {
+                distinct.push(hook);
+                distinct.len() - 1
+            }));
+        }
+        let read = |hook: &&Hook| Arc::new(self.analyse(hook, &[]));
+        let analyses: Vec<_> = match distinct.len() {
+            ..MANY => distinct.iter().map(read).collect(),
+            _ => distinct.par_iter().map(read).collect(),
+        };
+        slots.into_iter().map(|slot| Arc::clone(&analyses[slot])).collect()
     }
 
     /// Reads a hook as it would run on a machine without the `missing` programs.
@@ -138,11 +161,16 @@ impl Project {
     /// and the real one.
     pub(crate) fn foreign_checkout(&self, hook: &Hook, path: &Path) -> Option<(PathBuf, PathBuf)> {
         let root = hook.origin.plugin.as_ref().map_or(self.root(), |plugin| &plugin.root);
-        if path.starts_with(root) || path.exists() {
+        // On another system, a Windows path is taken for a relative one.
+        let has_drive = path.iter().any(|part| part.len() == 2 && part.as_encoded_bytes()[1] == b':');
+        if path.starts_with(root) && !has_drive || path.exists() {
             return None;
         }
         let holds_it = |folder: &&Path| path.strip_prefix(folder).is_ok_and(|rest| root.join(rest).is_file());
-        Some((path.ancestors().skip(2).filter(holds_it).last()?.to_owned(), root.to_owned()))
+        Some((
+            path.ancestors().skip(2).filter(holds_it).filter(|folder| *folder != root).last()?.to_owned(),
+            root.to_owned(),
+        ))
     }
 
     /// The home folder of whoever runs the hooks.

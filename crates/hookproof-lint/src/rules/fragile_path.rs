@@ -39,7 +39,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let words = commands.iter().filter(|it| !is_echo(&it.words)).flat_map(|it| &it.words);
     let words: Vec<_> = words.filter(|word| command.get(word.start..word.start + word.raw.len()) == Some(&word.raw)).collect();
     check_quoting(target, &words, &whole, report);
-    let personal = words.iter().find(|word| word.literal().is_some_and(|text| is_personal(&text)));
+    let personal = words.iter().find(|word| is_personal(word.raw.trim_matches(['"', '\''])));
     if let Some(word) = personal.filter(|_| !is_foreign && is_shared(target)) {
         report
             .warning(target.locate(&whole.with(word.start..word.start + word.raw.len())), "these settings are shared, and this path is on one machine only")
@@ -53,7 +53,7 @@ fn check_relative(target: &Target<'_>, launch: &Launch, report: &mut Report) {
     let (root, variable) = target.own_root();
     let own = path.strip_prefix(target.project.root()).map_or(path.to_owned(), |below| root.join(below));
     let is_code = launch.in_command || target.facts.files.iter().any(|file| file.path == path);
-    if !is_code || value.starts_with(['~', '$']) || !own.is_file() {
+    if !is_code || is_for_windows(word) || value.starts_with(['~', '$']) || !own.is_file() {
         return;
     }
     let edit = target.spell(&own).map(|spelt| target.replace(&word.at, spelt));
@@ -85,11 +85,12 @@ fn check_machine(target: &Target<'_>, launch: &Launch, report: &mut Report) -> b
     let word = launch.target();
     let (Some(value), Some(path)) = (word.value.as_deref(), word.path.as_deref()) else { return false };
     let (root, variable) = target.own_root();
-    let is_spelt_out = word.expansions.is_empty() && Path::new(word.at.text().trim_matches(['"', '\''])).has_root();
+    let written = word.at.text().trim_matches(['"', '\'']);
+    let is_spelt_out = word.expansions.is_empty() && (Path::new(written).has_root() || is_personal(written));
     let in_home = Path::new(value).starts_with(target.project.home()) && !path.starts_with(root) && !launch.guarded;
     // A repository of dotfiles is somebody's home folder, so there it is as it should be.
     let is_users_own = in_home && target.project.is_audit() && !is_spelt_out;
-    if !is_shared(target) || !(is_spelt_out && (path.starts_with(root) || is_personal(value)) || in_home) {
+    if !is_shared(target) || !(is_spelt_out && (path.starts_with(root) || is_personal(written)) || in_home) {
         return false;
     }
     let severity = if is_users_own && !target.intent.is_gate { Severity::Advice } else { Severity::Warning };
@@ -128,6 +129,13 @@ fn check_quoting(target: &Target<'_>, words: &[&Word], whole: &Span, report: &mu
 /// Whether other people get the same settings.
 fn is_shared(target: &Target<'_>) -> bool {
     matches!(target.hook.origin.scope, Scope::Project | Scope::Plugin) && target.project.root() != target.project.home()
+}
+
+/// Whether a word is a path as only Windows spells one, seen from another system.
+pub(super) fn is_for_windows(word: &hookproof_script::Word) -> bool {
+    let written = word.at.text().trim_matches(['"', '\'']);
+    let has_separator = written.split('\\').skip(1).any(|rest| rest.starts_with(|it: char| it.is_alphanumeric() || it == '.'));
+    !cfg!(windows) && (written.get(1..2) == Some(":") || has_separator || written.starts_with('%') || written.contains("$env:"))
 }
 
 fn is_personal(path: &str) -> bool {

@@ -47,11 +47,7 @@ fn judge(target: &Target<'_>, text: &str) -> Option<(String, String, Option<Fix>
     let parts: Vec<_> = parts.filter(|part| !matches!(part.to_lowercase().as_str(), "" | "or" | "and")).collect();
     let is_tool = |name: &str| Tool::named(name).is_some() || name.starts_with("mcp__");
     if parts != [text] && !parts.is_empty() && parts.iter().all(|part| is_tool(Permission::parse(part).tool)) {
-        // In `Edit|Write(*.py)`, the one pattern is meant for both.
-        let shared = parts.last().and_then(|last| Permission::parse(last).pattern);
-        let is_same_kind = |part: &str| Tool::named(part).is_some_and(|tool| matches!(tool.kind, ToolKind::WritesFiles | ToolKind::ReadsFiles));
-        let complete = |part: &&str| shared.filter(|_| is_same_kind(part)).map_or((*part).to_owned(), |it| format!("{part}({it})"));
-        return write("`if` takes one rule, with no operators or lists", parts.iter().map(complete).collect());
+        return write("`if` takes one rule, with no operators or lists", share_pattern(&parts));
     }
     let Permission { tool, pattern } = Permission::parse(text);
     if !is_tool(tool) {
@@ -96,6 +92,14 @@ fn judge(target: &Target<'_>, text: &str) -> Option<(String, String, Option<Fix>
     let input = json!({known.primary.unwrap_or_default(): sample});
     let admits = Permission::parse(text).admits(&Call { tool, input: &input, cwd: target.project.root() }, target.registry());
     if admits { None } else { explain(&format!("`if` compares no pattern for {tool}"), "test the input in the script") }
+}
+
+/// In `Edit|Write(*.py)`, the one pattern is meant for both.
+pub(super) fn share_pattern(rules: &[&str]) -> Vec<String> {
+    let is_on_files = |tool: &str| Tool::named(tool).is_some_and(|it| matches!(it.kind, ToolKind::WritesFiles | ToolKind::ReadsFiles));
+    let shared = rules.last().map(|last| Permission::parse(last)).filter(|last| is_on_files(last.tool)).and_then(|last| last.pattern);
+    let complete = |rule: &&str| shared.filter(|_| is_on_files(rule)).map_or((*rule).to_owned(), |it| format!("{rule}({it})"));
+    rules.iter().map(complete).collect()
 }
 
 /// Gives a handler the first rule as its `if`, and a copy of it for each of the others.

@@ -1,5 +1,5 @@
 use hookproof_engine::{Action, Event};
-use hookproof_script::{Launch, Stream};
+use hookproof_script::{Launch, Status, Stream};
 
 use crate::{Check, Death, Example, Report, Rule, Rung, Target};
 
@@ -32,9 +32,13 @@ fn check(target: &Target<'_>, report: &mut Report) {
     // Where some code was not read, only a script that never speaks of worktrees is taken for an observer.
     let speaks_of_it = |text: &str| ["WorktreeCreate", "WorktreeRemove"].iter().fold(text.to_owned(), |text, it| text.replace(it, "")).contains("worktree add");
     let may_be_hidden = target.gap().is_some() && (facts.files.is_empty() || facts.files.iter().any(|file| speaks_of_it(&file.source.text)));
+    let is_stranger = |launch: &Launch| {
+        launch.holds_output && launch.target().path.is_none() && !hookproof_script::is_familiar(launch.name()) && facts.endings.iter().any(|it| matches!(&it.status, Status::FailureOf(name) if name == launch.name()))
+&& facts.writes.iter().all(|write| write.at != launch.at)
+    };
     let message = match () {
         () if hook.handler.in_background => "this hook runs in the background and so gives no path, and no worktree can be made",
-        () if prints_a_path || may_be_hidden => return,
+        () if prints_a_path || may_be_hidden || facts.launches.iter().any(is_stranger) => return,
         () if facts.launches.iter().any(checks_out) => "this hook does not print the new worktree's path, so Claude Code takes it to have failed",
         () => "this hook takes the place of `git worktree add` and makes nothing, so no worktree can be made",
     };
@@ -55,6 +59,6 @@ mod tests {
         reports(&RULE, Error, HOOK.command("echo 'a worktree was made'"));
         reports(&RULE, Error, HOOK.command("git worktree add /tmp/tree >&2"));
         quiet(&RULE, HOOK.command("mkdir -p /tmp/tree && echo /tmp/tree"));
-        quiet(&RULE, HOOK.command("treemaker create"));
+        quiet(&RULE, HOOK.command("name=$(jq -r .name); exec treemaker add \"$name\" --quiet"));
     }
 }

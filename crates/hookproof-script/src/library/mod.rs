@@ -10,8 +10,9 @@ mod names;
 mod programs;
 mod utilities;
 
+pub use programs::is_familiar;
 pub use programs::is_talkative;
-pub(crate) use programs::{is_familiar, is_standard_python, uses_network};
+pub(crate) use programs::{is_standard_python, uses_network};
 
 use crate::machine::{Machine, Value};
 use crate::{Span, Wait};

@@ -38,7 +38,8 @@ pub fn is_talkative(program: &str) -> bool {
     is_listed(TALKATIVE, program)
 }
 
-pub(crate) fn is_familiar(program: &str) -> bool {
+/// Whether it is a common program, which has no hook logic of its own.
+pub fn is_familiar(program: &str) -> bool {
     is_talkative(program) || is_listed(FAMILIAR, program) || uses_network(program)
 }
 

@@ -3,7 +3,9 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
+mod check;
 mod conformance;
 mod fire;
+mod fix;
 mod sandbox;
 mod support;

@@ -7,6 +7,7 @@ use hookproof_script::{Launch, Word};
 
 use super::Failure;
 use crate::project::find::file_name;
+use crate::rules::fragile_path::is_for_windows;
 use crate::spelling::nearest;
 use crate::{Edit, Fix, Report, Safety, Severity, Target};
 
@@ -94,9 +95,9 @@ fn check_script(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bo
     // Where the analysis has found the script in this checkout, `path` is that and no longer what the command names.
     let named = if Path::new(value).has_root() { normalise(Path::new(value)) } else { path.clone() };
     let root = target.own_root().0;
-    let is_elsewhere = !named.starts_with(root) || target.hook.origin.plugin.is_some() && word.relative;
+    let is_elsewhere = is_for_windows(word) || !named.starts_with(root) || target.hook.origin.plugin.is_some() && word.relative;
     // A user's or a plugin's hook is for any project, and may name what only some of them have.
-    let is_for_any_project = named.starts_with(project.root()) && is_elsewhere;
+    let is_for_any_project = named.starts_with(project.root()) && is_elsewhere && !is_for_windows(word);
     let is_mistyped = value.starts_with(['~', '$']);
     let is_optional = launch.guarded || launch.conditional && target.facts.tests.iter().any(|it| matches!(it.check, hookproof_script::Check::Exists));
     let lacks_extension = launch.name() == "node" && ["js", "cjs"].iter().any(|it| named.with_added_extension(it).is_file());

@@ -6,6 +6,7 @@ use hookproof_config::settings::locate_in_string;
 use hookproof_engine::{Event, Hook, MatcherError, MatcherKind, Rule as Permission, Tool};
 
 use self::mcp::Servers;
+use super::if_never_matches::{one_handler_for_each, share_pattern};
 use crate::alternatives::{Alternative, is_current, split_outside_brackets, tool_meant_by};
 use crate::spelling::{nearest, respelt};
 use crate::{Check, Death, Edit, Example, Fix, Project, Report, Rule, Rung, Safety, Severity};
@@ -175,9 +176,9 @@ fn judge_value(alternative: &Alternative<'_>, event: Event) -> Option<Miss> {
 fn move_to_if(hook: &Hook) -> Option<Fix> {
     let text = hook.matcher.text().filter(|_| hook.event.is_tool_event())?;
     let mut rules = Vec::new();
-    for range in split_outside_brackets(text, &['|', ',']) {
-        let written = text[range].trim();
-        let rule = Permission::parse(written);
+    let written: Vec<_> = split_outside_brackets(text, &['|', ',']).into_iter().map(|range| text[range].trim()).collect();
+    for written in share_pattern(&written) {
+        let rule = Permission::parse(&written);
         let tool = Tool::named(rule.tool).or_else(|| Tool::named(respelt(rule.tool, tool_meant_by(rule.tool))?))?.name;
         match rule.pattern {
             Some(patterns) => rules.extend(patterns.split('|').map(|it| (tool, format!("{tool}({})", it.trim().replace(".*", "*"))))),
@@ -190,7 +191,7 @@ fn move_to_if(hook: &Hook) -> Option<Fix> {
     for handler in hook.group.child("hooks").items() {
         let rules: Vec<_> = rules.iter().map(|(_, rule)| rule.as_str()).collect();
         if handler.child("if").value().is_none() {
-            edits.extend(super::if_never_matches::one_handler_for_each(&handler, &rules));
+            edits.extend(one_handler_for_each(&handler, &rules));
         }
     }
     Fix::safe(format!("match {}, and move the rest to `if`", tools.join("|")), edits)
@@ -215,7 +216,7 @@ mod tests {
         mends(&RULE, on("Shell"), r#""Bash""#);
         mends(&RULE, on("*Edit"), r#"".*Edit""#);
         mends(&RULE, on("mcp__memory"), r#""mcp__memory__.*""#);
-        mends(&RULE, on("Edit(*.py)|Write(*.py)"), r#""if": "Write(*.py)""#);
+        mends(&RULE, on("Write|Edit(*.py)"), r#""if": "Write(*.py)""#);
         mends(&RULE, on("Bash(git push:*)"), r#""if": "Bash(git push:*)""#);
         mends(&RULE, Example::hook("SessionStart", "Startup").command("true"), r#""startup""#);
     }
