@@ -33,21 +33,39 @@ fn check(target: &Target<'_>, report: &mut Report) {
         return;
     }
     let condition = hook.handler.condition.as_deref().map(Permission::parse);
-    for (ending, ..) in target.intent.endings(facts).filter(|(_, reading, _)| reading.answer.decision == Decision::Allow) {
+    for (ending, ..) in
+        target.intent.endings(facts).filter(|(_, reading, _)| reading.answer.decision == Decision::Allow)
+    {
         let held = facts.patterns_before(ending).filter(|(_, _, condition)| condition.holds);
-        let mut inputs: Vec<_> = held.filter_map(|(field, pattern, _)| Some((field.strip_prefix("tool_input.")?, sample(pattern)?))).collect();
-        let primary = |rule: Permission<'_>| Some((Tool::named(rule.tool)?.primary?, rule.pattern?.trim_end_matches([':', '*', ' ']).replace('*', "x")));
+        let mut inputs: Vec<_> = held
+            .filter_map(|(field, pattern, _)| Some((field.strip_prefix("tool_input.")?, sample(pattern)?)))
+            .collect();
+        let primary = |rule: Permission<'_>| {
+            Some((Tool::named(rule.tool)?.primary?, rule.pattern?.trim_end_matches([':', '*', ' ']).replace('*', "x")))
+        };
         if inputs.is_empty() {
             inputs.extend(condition.and_then(primary));
         }
         for (field, value) in inputs {
-            let value = if field == "file_path" { target.project.root().join(value.trim_start_matches('/')).to_string_lossy().into_owned() } else { value };
+            let value = if field == "file_path" {
+                target.project.root().join(value.trim_start_matches('/')).to_string_lossy().into_owned()
+            } else {
+                value
+            };
             let input = json!({field: value});
-            let tools = ["Bash", "Edit", "Write", "Read", "WebFetch"].into_iter().filter(|tool| hook.matcher.matches(tool) && condition.is_none_or(|it| it.tool == *tool));
+            let tools = ["Bash", "Edit", "Write", "Read", "WebFetch"]
+                .into_iter()
+                .filter(|tool| hook.matcher.matches(tool) && condition.is_none_or(|it| it.tool == *tool));
             let tools = tools.filter(|tool| Tool::named(tool).is_some_and(|it| it.primary == Some(field)));
-            let mut restrictions = tools.filter_map(|tool| target.registry().restriction_on(&Call { tool, input: &input, cwd: target.project.root() }));
+            let mut restrictions = tools.filter_map(|tool| {
+                target.registry().restriction_on(&Call { tool, input: &input, cwd: target.project.root() })
+            });
             // An ask rule is what brings a PermissionRequest about, so there the hook's answer stands.
-            let Some(restriction) = restrictions.find(|it| hook.event == Event::PreToolUse || it.decision == Decision::Block) else { continue };
+            let Some(restriction) =
+                restrictions.find(|it| hook.event == Event::PreToolUse || it.decision == Decision::Block)
+            else {
+                continue;
+            };
             let result = if restriction.decision == Decision::Block { "is refused" } else { "is asked about" };
             let at = facts.writes_before(ending).next_back().map_or(&ending.at, |write| &write.at);
             report
@@ -63,11 +81,15 @@ fn check(target: &Target<'_>, report: &mut Report) {
 fn sample(pattern: &Pattern) -> Option<String> {
     let text = match pattern.kind {
         PatternKind::Regex(_) => {
-            let spaced = ["\\s+", "\\s", "[[:space:]]+", " +"].iter().fold(pattern.text.clone(), |text, space| text.replace(space, " "));
-            let bare = ["\\s*", " *", "\\b", ".*", "^", "$", "\\"].iter().fold(spaced, |text, mark| text.replace(mark, ""));
+            let spaced = ["\\s+", "\\s", "[[:space:]]+", " +"]
+                .iter()
+                .fold(pattern.text.clone(), |text, space| text.replace(space, " "));
+            let bare =
+                ["\\s*", " *", "\\b", ".*", "^", "$", "\\"].iter().fold(spaced, |text, mark| text.replace(mark, ""));
             // Of a group, the first branch will do.
             let (before, group) = bare.split_once('(').unwrap_or((&bare, ""));
-            let plain = format!("{before}{}", group.trim_start_matches("?:").split(['|', ')']).next().unwrap_or_default());
+            let plain =
+                format!("{before}{}", group.trim_start_matches("?:").split(['|', ')']).next().unwrap_or_default());
             Some(plain).filter(|text| !text.contains(['[', '|', '+', '?', '{', '*']))?
         }
         PatternKind::Glob => pattern.text.replace('\\', "").replace("/*", "/x").replace('*', ""),

@@ -26,14 +26,22 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let is_chosen = |ending: &Ending| {
         let is_about_the_call = |field: &str| field != "tool_name" || !intent.is_gate;
         facts.tests_before(ending).any(|(test, condition)| {
-            condition.holds && !matches!(test.check, hookproof_script::Check::Present) && test.subject.field().is_some_and(is_about_the_call)
+            condition.holds
+                && !matches!(test.check, hookproof_script::Check::Present)
+                && test.subject.field().is_some_and(is_about_the_call)
         })
     };
     let allowing = intent.endings(facts).filter(|(ending, reading, _)| {
-        reading.answer.decision == Decision::Allow && (intent.is_gate || !reading.answer.to_model.is_empty()) && !is_chosen(ending)
+        reading.answer.decision == Decision::Allow
+            && (intent.is_gate || !reading.answer.to_model.is_empty())
+            && !is_chosen(ending)
     });
     // The last is the default, after the early ways out.
-    let Some((_, reading, _)) = allowing.max_by_key(|(ending, reading, _)| (reading.trigger != Trigger::Error, ending.conditions.len())) else { return };
+    let Some((_, reading, _)) =
+        allowing.max_by_key(|(ending, reading, _)| (reading.trigger != Trigger::Error, ending.conditions.len()))
+    else {
+        return;
+    };
     let Some(attempt) = reading.attempts.iter().find(|attempt| attempt.verdict == Some(Verdict::Allow)) else { return };
     if target.hook.handler.condition.is_some() && !intent.is_gate {
         return;
@@ -42,7 +50,10 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let says_only_that = reading.answer.to_model.is_empty() && reading.answer.updated_input.is_none();
     let is_shared = facts.writes.iter().any(|other| other.at == write.at && other.text.sample() != write.text.sample());
     report
-        .warning(target.locate(&write.at), "this allows every call that is not denied, so none of them gets a permission prompt")
+        .warning(
+            target.locate(&write.at),
+            "this allows every call that is not denied, so none of them gets a permission prompt",
+        )
         .help("to have no say, print nothing")
         .fix(Fix::risky("remove the answer", [silenced(target, write)]).filter(|_| says_only_that && !is_shared));
 }
@@ -50,7 +61,9 @@ fn check(target: &Target<'_>, report: &mut Report) {
 fn silenced(target: &Target<'_>, write: &Write) -> Option<Edit> {
     match write.language {
         Language::Shell => target.replace(&write.at, ":").filter(|_| !write.at.text().contains("<<")),
-        Language::Python => target.replace(&write.at, "pass").filter(|_| write.at.lines().text().trim() == write.at.text()),
+        Language::Python => {
+            target.replace(&write.at, "pass").filter(|_| write.at.lines().text().trim() == write.at.text())
+        }
         _ => target.replace(&write.at, "void 0"),
     }
 }

@@ -31,20 +31,38 @@ fn check(target: &Target<'_>, report: &mut Report) {
         true => refusals.find(|(ending, reading)| !reading.objects() && ending.status != Status::Code(0)),
     };
     let Some((ending, reading)) = found else { return };
-    let cause = if event.has_veto() { format!("{event} ignores the exit status") } else { format!("{event} cannot be blocked") };
+    let cause = if event.has_veto() {
+        format!("{event} ignores the exit status")
+    } else {
+        format!("{event} cannot be blocked")
+    };
     let is_plain = event.has_veto() || reading.wording.refuses || reading.verdict().is_some();
-    let said = reading.attempts.first().filter(|_| ending.status == Status::Code(0)).map(|attempt| &target.facts.writes[attempt.write].at);
+    let said = reading
+        .attempts
+        .first()
+        .filter(|_| ending.status == Status::Code(0))
+        .map(|attempt| &target.facts.writes[attempt.write].at);
     let help = match event {
         Event::SessionStart => "refuse on UserPromptSubmit or PreToolUse, which have a veto",
         _ if event.is_tool_event() => "register it on PreToolUse",
         _ => "refuse on an event that has a veto",
     };
-    let can_move = event.is_tool_event() && !target.facts.field_reads.iter().any(|read| read.field.starts_with("tool_response"));
+    let can_move =
+        event.is_tool_event() && !target.facts.field_reads.iter().any(|read| read.field.starts_with("tool_response"));
     report
-        .add(if is_plain { Severity::Error } else { Severity::Warning }, target.locate(said.unwrap_or(&ending.at)), format!("{cause}, so {}", event.spec().otherwise))
+        .add(
+            if is_plain { Severity::Error } else { Severity::Warning },
+            target.locate(said.unwrap_or(&ending.at)),
+            format!("{cause}, so {}", event.spec().otherwise),
+        )
         .help(help)
         .kills((is_plain && (!event.has_veto() || !target.intent.can_refuse())).then_some(Death::NeverBlocks))
-        .fix(can_move.then(|| Fix::risky("move it to PreToolUse", moved(target))).flatten().map(|fix| if reading.trigger == Trigger::Match { fix } else { fix.failing_closed() }));
+        .fix(
+            can_move
+                .then(|| Fix::risky("move it to PreToolUse", moved(target)))
+                .flatten()
+                .map(|fix| if reading.trigger == Trigger::Match { fix } else { fix.failing_closed() }),
+        );
 }
 
 fn parent(place: &Place) -> Place {

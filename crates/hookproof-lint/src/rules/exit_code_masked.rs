@@ -46,33 +46,62 @@ fn check(target: &Target<'_>, report: &mut Report) {
         }
         let (cause, help) = match mask.map(|mask| mask.kind) {
             Some(MaskKind::Or) => ("`||` replaces the exit 2", "let the gate's status through"),
-            Some(MaskKind::Pipe) => ("a pipeline's status is its last command's", "make the gate the last command, or set pipefail"),
-            Some(MaskKind::Substitution) => ("an exit inside `$(…)` ends only the substitution", "test its status, and exit with it"),
+            Some(MaskKind::Pipe) => {
+                ("a pipeline's status is its last command's", "make the gate the last command, or set pipefail")
+            }
+            Some(MaskKind::Substitution) => {
+                ("an exit inside `$(…)` ends only the substitution", "test its status, and exit with it")
+            }
             Some(MaskKind::Background) => ("nothing waits for a command in the background", "run it in the foreground"),
-            Some(MaskKind::Handler) => ("this handler catches the exit too", "catch `Exception`, which leaves an exit alone"),
+            Some(MaskKind::Handler) => {
+                ("this handler catches the exit too", "catch `Exception`, which leaves an exit alone")
+            }
             Some(MaskKind::Overridden) => ("another status replaces the 2", "keep the status"),
             Some(MaskKind::Returned) => ("the 2 that this returns is thrown away", "exit with what it returns"),
-            Some(MaskKind::Ignored) | None => ("the exit 2 ends only a subshell or a child, and the hook goes on", "pass its status on"),
+            Some(MaskKind::Ignored) | None => {
+                ("the exit 2 ends only a subshell or a child, and the hook goes on", "pass its status on")
+            }
         };
         let shown = at.with(at.end - at.text().trim_start().len()..at.end);
-        let finding = report.error(target.locate(&shown), format!("{cause}, so {}", event.spec().otherwise)).help(help).kills(death);
+        let finding = report
+            .error(target.locate(&shown), format!("{cause}, so {}", event.spec().otherwise))
+            .help(help)
+            .kills(death);
         if let Some(mask) = mask {
-            finding.related(target.locate(exit), "the refusal").fix(unmasked(target, ending, mask).and_then(|(safety, edits)| Fix::new(safety, help, edits)));
+            finding
+                .related(target.locate(exit), "the refusal")
+                .fix(unmasked(target, ending, mask).and_then(|(safety, edits)| Fix::new(safety, help, edits)));
         }
     }
 }
 
 /// A check whose output is piped on has no status left to act on.
 fn check_piped_checks(target: &Target<'_>, report: &mut Report) {
-    let can_fail = target.facts.endings.iter().any(|ending| matches!(&ending.status, Status::FailureOf(name) if name != "cd"));
+    let can_fail =
+        target.facts.endings.iter().any(|ending| matches!(&ending.status, Status::FailureOf(name) if name != "cd"));
     if !target.intent.refusals.is_empty() || can_fail || target.hook.handler.in_background {
         return;
     }
-    let is_piped = |at: &Span| after(at).trim_start().strip_prefix('|').is_some_and(|rest| ["tail", "head", "tee"].iter().any(|filter| rest.trim_start().starts_with(filter)));
-    let is_verdict = |at: &Span| matches!(target.hook.event, Event::TaskCompleted | Event::TeammateIdle) || at.source.text.contains("exit 2");
-    if let Some(launch) = target.facts.launches.iter().find(|launch| launch.is_check() && is_piped(&launch.at) && is_verdict(&launch.at)) {
+    let is_piped = |at: &Span| {
+        after(at)
+            .trim_start()
+            .strip_prefix('|')
+            .is_some_and(|rest| ["tail", "head", "tee"].iter().any(|filter| rest.trim_start().starts_with(filter)))
+    };
+    let is_verdict = |at: &Span| {
+        matches!(target.hook.event, Event::TaskCompleted | Event::TeammateIdle) || at.source.text.contains("exit 2")
+    };
+    if let Some(launch) =
+        target.facts.launches.iter().find(|launch| launch.is_check() && is_piped(&launch.at) && is_verdict(&launch.at))
+    {
         report
-            .warning(target.locate(&launch.at), format!("a pipeline's status is its last command's, so when this fails {}", target.hook.event.spec().otherwise))
+            .warning(
+                target.locate(&launch.at),
+                format!(
+                    "a pipeline's status is its last command's, so when this fails {}",
+                    target.hook.event.spec().otherwise
+                ),
+            )
             .help("keep its output in a variable, and on failure print that to stderr and exit 2");
     }
 }
@@ -82,32 +111,54 @@ fn unmasked(target: &Target<'_>, ending: &Ending, mask: &Mask) -> Option<(Safety
     let pass_on = || target.insert_after(at, "; [ $? -ne 2 ] || exit 2");
     let language = target.language_round(at)?;
     let edit = match mask.kind {
-        MaskKind::Or if matches!(text.trim_start_matches('|').trim(), "true" | ":" | "exit 0") && after(at).trim().is_empty() => target.replace(at, ""),
-        MaskKind::Or => find_in(at, "||").and_then(|or| target.insert_after(&or, " { [ $? -ne 2 ] || exit 2; false; } ||")),
+        MaskKind::Or
+            if matches!(text.trim_start_matches('|').trim(), "true" | ":" | "exit 0")
+                && after(at).trim().is_empty() =>
+        {
+            target.replace(at, "")
+        }
+        MaskKind::Or => {
+            find_in(at, "||").and_then(|or| target.insert_after(&or, " { [ $? -ne 2 ] || exit 2; false; } ||"))
+        }
         MaskKind::Pipe => {
             // Only `cat` can go without anything being lost, such as a log.
             let safety = if text.trim_start_matches('|').trim() == "cat" { Safety::Safe } else { Safety::Unsafe };
             return Some((safety, vec![target.replace(at, "").filter(|_| after(at).trim().is_empty())]));
         }
-        MaskKind::Ignored | MaskKind::Returned if language == Language::Shell => pass_on().filter(|_| !text.contains("xargs")),
+        MaskKind::Ignored | MaskKind::Returned if language == Language::Shell => {
+            pass_on().filter(|_| !text.contains("xargs"))
+        }
         MaskKind::Background => {
             let rest = at.with(at.end..at.source.text.len());
             find_in(&rest, "&").and_then(|sign| target.replace(&at.with(at.end..sign.end), ""))
         }
-        MaskKind::Handler => target.replace(at, "except Exception").filter(|_| matches!(text, "except" | "except BaseException")),
-        MaskKind::Overridden if text.starts_with("process.exit(") => ending.literal.as_ref().filter(|it| at.contains(it)).and_then(|zero| target.replace(zero, "")),
+        MaskKind::Handler => {
+            target.replace(at, "except Exception").filter(|_| matches!(text, "except" | "except BaseException"))
+        }
+        MaskKind::Overridden if text.starts_with("process.exit(") => {
+            ending.literal.as_ref().filter(|it| at.contains(it)).and_then(|zero| target.replace(zero, ""))
+        }
         MaskKind::Overridden if ending.literal.is_some() && matches!(language, Language::Shell | Language::Python) => {
-            return Some((Safety::Unsafe, vec![target.replace(&ending.at, if language == Language::Shell { ":" } else { "pass" })]));
+            return Some((
+                Safety::Unsafe,
+                vec![target.replace(&ending.at, if language == Language::Shell { ":" } else { "pass" })],
+            ));
         }
         MaskKind::Returned if at.text().starts_with("main(") || after(at).trim().trim_start_matches(';').is_empty() => {
             let call = at.with(at.start..at.start + text.trim_end_matches(';').len());
             let is_async = at.source.text.contains("async ") && !text.starts_with("await");
             let exit = match language {
                 Language::Python => format!("sys.exit({})", call.text()),
-                _ if is_async => format!("Promise.resolve({}).then((code) => {{ process.exitCode = code; }})", call.text().trim_start_matches("void ")),
+                _ if is_async => format!(
+                    "Promise.resolve({}).then((code) => {{ process.exitCode = code; }})",
+                    call.text().trim_start_matches("void ")
+                ),
                 _ => format!("process.exitCode = {}", call.text()),
             };
-            return Some((Safety::Safe, [target.importing(at, language, &["sys"]), vec![target.replace(&call, exit)]].concat()));
+            return Some((
+                Safety::Safe,
+                [target.importing(at, language, &["sys"]), vec![target.replace(&call, exit)]].concat(),
+            ));
         }
         _ => None,
     };

@@ -27,12 +27,18 @@ to delete.",
 
 fn check(project: &Project, report: &mut Report) {
     let registry = &project.registry;
-    for (flaw, victims) in registry.flaws.iter().zip(mend::victims(project)).filter(|(flaw, _)| mend::is_nesting(flaw)) {
+    for (flaw, victims) in registry.flaws.iter().zip(mend::victims(project)).filter(|(flaw, _)| mend::is_nesting(flaw))
+    {
         let key = flaw.place.as_ref().map(mend::key_of).unwrap_or_default().to_lowercase();
-        let is_parked = key.starts_with(['_', '/', '#', '$']) || ["disabled", "example"].iter().any(|it| key.contains(it));
+        let is_parked =
+            key.starts_with(['_', '/', '#', '$']) || ["disabled", "example"].iter().any(|it| key.contains(it));
         let severity = if is_parked { Severity::Advice } else { Severity::Error };
         report
-            .add(severity, flaw.location.clone(), "these hooks never run, because events must stand directly under the top-level `hooks`")
+            .add(
+                severity,
+                flaw.location.clone(),
+                "these hooks never run, because events must stand directly under the top-level `hooks`",
+            )
             .help("move them there")
             .kills((!is_parked).then_some(Death::NeverRuns))
             .about(victims)
@@ -59,7 +65,8 @@ fn check(project: &Project, report: &mut Report) {
 fn check_file(project: &Project, file: &UnreadFile, report: &mut Report) {
     let (registry, path) = (&project.registry, &file.root.document.file.path);
     let is_read = |hook: &&hookproof_engine::Hook| !matches!(&hook.standing, Standing::HeldBack(hold) if hold.cause == HoldCause::FileNotRead);
-    let elsewhere: HashSet<_> = project.targets().filter(|it| is_read(&it.hook)).map(|it| (it.hook.event, it.name())).collect();
+    let elsewhere: HashSet<_> =
+        project.targets().filter(|it| is_read(&it.hook)).map(|it| (it.hook.event, it.name())).collect();
     let is_lost = |index: &usize| !elsewhere.contains(&(registry.hooks[*index].event, project.target(*index).name()));
     let lost: Vec<_> = file.hooks.clone().filter(is_lost).collect();
     // A hook that does run may take the file for its own configuration.
@@ -72,7 +79,10 @@ fn check_file(project: &Project, file: &UnreadFile, report: &mut Report) {
     let home = file.home.strip_prefix(project.root()).unwrap_or(&file.home).display();
     if file.is_above {
         report
-            .warning(table.key_location(), "started in this subfolder, Claude Code does not load the repository's hooks")
+            .warning(
+                table.key_location(),
+                "started in this subfolder, Claude Code does not load the repository's hooks",
+            )
             .help("start Claude Code at the repository's root")
             .kills(Death::NeverRuns)
             .about(lost);
@@ -88,7 +98,10 @@ fn check_file(project: &Project, file: &UnreadFile, report: &mut Report) {
     }
     let edit = (!lost.is_empty()).then(|| mend::move_hooks(&moved.into(), &file.home, &registry.environment));
     report
-        .error(table.key_location(), format!("these hooks never run, because Claude Code does not read {}", file_name(path)))
+        .error(
+            table.key_location(),
+            format!("these hooks never run, because Claude Code does not read {}", file_name(path)),
+        )
         .help(format!("move them under `hooks` in {home}"))
         .kills(Death::NeverRuns)
         .about(lost)
@@ -104,16 +117,32 @@ mod tests {
     #[test]
     fn hooks_are_moved_to_where_they_are_read() {
         mends(&RULE, RULE.bad, "turns.log");
-        mends(&RULE, Example::hook("Stop", "").command("true").files(&[(".claude/hooks/hooks.json", HOOKS)]), r#"]}, {"hooks": [{"type"#);
-        mends(&RULE, Example::EMPTY.files(&[(".claude/settings.json", r#"{"Stop": [{"hooks": []}]}"#)]), r#"{"hooks": {"Stop": ["#);
-        mends(&RULE, Example::EMPTY.files(&[(".claude/settings.json", r#"{"hooks": {"hooks": {"Stop": []}}}"#)]), r#"{"hooks": {"Stop": []}}"#);
+        mends(
+            &RULE,
+            Example::hook("Stop", "").command("true").files(&[(".claude/hooks/hooks.json", HOOKS)]),
+            r#"]}, {"hooks": [{"type"#,
+        );
+        mends(
+            &RULE,
+            Example::EMPTY.files(&[(".claude/settings.json", r#"{"Stop": [{"hooks": []}]}"#)]),
+            r#"{"hooks": {"Stop": ["#,
+        );
+        mends(
+            &RULE,
+            Example::EMPTY.files(&[(".claude/settings.json", r#"{"hooks": {"hooks": {"Stop": []}}}"#)]),
+            r#"{"hooks": {"Stop": []}}"#,
+        );
     }
 
     #[test]
     fn the_users_wrong_files_and_invented_formats_count() {
         reports(&RULE, Error, Example::EMPTY.files(&[("~/.claude/settings.local.json", HOOKS)]));
         reports(&RULE, Error, Example::EMPTY.files(&[("~/.claude.json", HOOKS)]));
-        reports(&RULE, Error, Example::EMPTY.files(&[(".claude/hooks.json", r#"{"after-edit": {"command": "make"}}"#)]));
+        reports(
+            &RULE,
+            Error,
+            Example::EMPTY.files(&[(".claude/hooks.json", r#"{"after-edit": {"command": "make"}}"#)]),
+        );
     }
 
     #[test]

@@ -25,19 +25,29 @@ fn check(project: &Project, report: &mut Report) {
     if project.is_audit() || registry.hooks.is_empty() {
         return;
     }
-    let is_held = |hook: &Hook| matches!(&hook.standing, Standing::HeldBack(hold) if hold.cause == HoldCause::Untrusted);
+    let is_held =
+        |hook: &Hook| matches!(&hook.standing, Standing::HeldBack(hold) if hold.cause == HoldCause::Untrusted);
     let held: Vec<_> = project.targets().filter(|target| is_held(target.hook)).map(|target| target.index).collect();
     let help = "start Claude Code here once, and accept the trust dialog";
     if let Some(&first) = held.first() {
         let is_known = registry.trust() != Trust::NoRecords || registry.launch.interactive;
         report
-            .add(if is_known { Severity::Warning } else { Severity::Advice }, registry.hooks[first].location(), "this hook is held back until the folder is trusted")
+            .add(
+                if is_known { Severity::Warning } else { Severity::Advice },
+                registry.hooks[first].location(),
+                "this hook is held back until the folder is trusted",
+            )
             .help(help)
             .kills(is_known.then_some(Death::NeverRuns))
             .about(held);
     } else if let Some(first) = registry.hooks.iter().find(|hook| hook.is_loaded())
         && registry.trust() == Trust::Untrusted
     {
-        report.warning(first.location(), "this folder has not been trusted, so an interactive session holds every hook back").help(help);
+        report
+            .warning(
+                first.location(),
+                "this folder has not been trusted, so an interactive session holds every hook back",
+            )
+            .help(help);
     }
 }

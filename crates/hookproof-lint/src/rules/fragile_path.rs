@@ -7,7 +7,8 @@ use hookproof_shell::syntax::{Expansion, Word};
 use super::cannot_start::exits_two;
 use crate::{Check, Death, Example, Fix, Report, Rule, Rung, Safety, Severity, Target};
 
-const HOOK: Example = Example::BASH.script("guard.py", "import sys\n\nprint(\"no shell today\", file=sys.stderr)\nsys.exit(2)\n");
+const HOOK: Example =
+    Example::BASH.script("guard.py", "import sys\n\nprint(\"no shell today\", file=sys.stderr)\nsys.exit(2)\n");
 
 pub static RULE: Rule = Rule {
     name: "fragile-path",
@@ -37,12 +38,16 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let commands = script.simple_commands();
     let is_echo = |words: &[Word]| words.first().is_some_and(|word| matches!(word.raw.as_str(), "echo" | "printf"));
     let words = commands.iter().filter(|it| !is_echo(&it.words)).flat_map(|it| &it.words);
-    let words: Vec<_> = words.filter(|word| command.get(word.start..word.start + word.raw.len()) == Some(&word.raw)).collect();
+    let words: Vec<_> =
+        words.filter(|word| command.get(word.start..word.start + word.raw.len()) == Some(&word.raw)).collect();
     check_quoting(target, &words, &whole, report);
     let personal = words.iter().find(|word| is_personal(word.raw.trim_matches(['"', '\''])));
     if let Some(word) = personal.filter(|_| !is_foreign && is_shared(target)) {
         report
-            .warning(target.locate(&whole.with(word.start..word.start + word.raw.len())), "these settings are shared, and this path is on one machine only")
+            .warning(
+                target.locate(&whole.with(word.start..word.start + word.raw.len())),
+                "these settings are shared, and this path is on one machine only",
+            )
             .help(format!("start from ${}, or move the hook to settings.local.json", target.own_root().1));
     }
 }
@@ -57,7 +62,10 @@ fn check_relative(target: &Target<'_>, launch: &Launch, report: &mut Report) {
         return;
     }
     let edit = target.spell(&own).map(|spelt| target.replace(&word.at, spelt));
-    let is_shell = launch.in_command || target.facts.files.iter().any(|it| Some(it.path.as_path()) == word.at.path() && it.language == Some(hookproof_script::Language::Shell));
+    let is_shell = launch.in_command
+        || target.facts.files.iter().any(|it| {
+            Some(it.path.as_path()) == word.at.path() && it.language == Some(hookproof_script::Language::Shell)
+        });
     let safety = if launch.in_command { Safety::Safe } else { Safety::Unsafe };
     let fix = Fix::new(safety, format!("start the path from ${variable}"), edit.filter(|_| is_shell));
     let finding = if hook.origin.plugin.is_some() {
@@ -65,17 +73,26 @@ fn check_relative(target: &Target<'_>, launch: &Launch, report: &mut Report) {
             .error(target.locate(&word.at), "a plugin's hooks start in the user's project, where this script is not")
             .kills(launch.in_command.then_some(Death::NeverRuns))
     } else {
-        let locks = hook.event.has_veto() && !hook.event.is_stop() && !launch.guarded && !launch.failure_handled && exits_two(launch);
+        let locks = hook.event.has_veto()
+            && !hook.event.is_stop()
+            && !launch.guarded
+            && !launch.failure_handled
+            && exits_two(launch);
         let result = match () {
             () if launch.in_command && (locks || target.fails_closed()) => "the hook blocks whatever it matches",
             () if target.intent.is_gate => "the gate is open",
             () => "the hook does nothing",
         };
         // A session that starts afresh is in the project's folder.
-        let starts_afresh = hook.event == Event::Setup || hook.event == Event::SessionStart && !hook.matcher.matches("compact");
+        let starts_afresh =
+            hook.event == Event::Setup || hook.event == Event::SessionStart && !hook.matcher.matches("compact");
         let is_harmless = starts_afresh || launch.guarded && !target.intent.is_gate;
         let severity = if is_harmless { Severity::Advice } else { Severity::Warning };
-        report.add(severity, target.locate(&word.at), format!("once Claude changes directory, this path is not found and {result}"))
+        report.add(
+            severity,
+            target.locate(&word.at),
+            format!("once Claude changes directory, this path is not found and {result}"),
+        )
     };
     finding.label("relative to wherever Claude is").help(format!("start the path from \"${variable}\"")).fix(fix);
 }
@@ -108,7 +125,11 @@ fn check_quoting(target: &Target<'_>, words: &[&Word], whole: &Span, report: &mu
     for word in words {
         for part in word.parts.iter().filter(|part| !part.quoted) {
             let Some(Expansion::Variable { name, .. }) = part.expansion.as_deref() else { continue };
-            let (Some((_, path)), Some(offset)) = (paths.iter().find(|(known, _)| known == name), word.raw.find(&part.text)) else { continue };
+            let (Some((_, path)), Some(offset)) =
+                (paths.iter().find(|(known, _)| known == name), word.raw.find(&part.text))
+            else {
+                continue;
+            };
             bare.push((name, path, whole.with(word.start + offset..word.start + offset + part.text.len())));
         }
     }
@@ -118,10 +139,16 @@ fn check_quoting(target: &Target<'_>, words: &[&Word], whole: &Span, report: &mu
     let finding = if path.to_string_lossy().contains(' ') && !target.project.is_audit() {
         let locks = target.fails_closed() || target.hook.event.has_veto() && split.is_some_and(exits_two);
         report
-            .error(target.locate(first), format!("${name} has a space in it, so the shell splits this path and the hook fails"))
+            .error(
+                target.locate(first),
+                format!("${name} has a space in it, so the shell splits this path and the hook fails"),
+            )
             .kills(split.map(|_| if locks { Death::BlocksEverything } else { Death::NeverRuns }))
     } else {
-        report.warning(target.locate(first), format!("wherever ${name} has a space in it, the shell splits this path and the hook fails"))
+        report.warning(
+            target.locate(first),
+            format!("wherever ${name} has a space in it, the shell splits this path and the hook fails"),
+        )
     };
     finding.label("not quoted").fix(Fix::safe("put it in double quotes", edits));
 }
@@ -134,13 +161,16 @@ fn is_shared(target: &Target<'_>) -> bool {
 /// Whether a word is a path as only Windows spells one, seen from another system.
 pub(super) fn is_for_windows(word: &hookproof_script::Word) -> bool {
     let written = word.at.text().trim_matches(['"', '\'']);
-    let has_separator = written.split('\\').skip(1).any(|rest| rest.starts_with(|it: char| it.is_alphanumeric() || it == '.'));
-    !cfg!(windows) && (written.get(1..2) == Some(":") || has_separator || written.starts_with('%') || written.contains("$env:"))
+    let has_separator =
+        written.split('\\').skip(1).any(|rest| rest.starts_with(|it: char| it.is_alphanumeric() || it == '.'));
+    !cfg!(windows)
+        && (written.get(1..2) == Some(":") || has_separator || written.starts_with('%') || written.contains("$env:"))
 }
 
 fn is_personal(path: &str) -> bool {
     let path = path.replace('\\', "/");
-    let on_drive = path.get(1..3) == Some(":/") && !path[3..].starts_with("Program Files") && !path[3..].starts_with("Windows");
+    let on_drive =
+        path.get(1..3) == Some(":/") && !path[3..].starts_with("Program Files") && !path[3..].starts_with("Windows");
     let homes = ["/Users/", "/home/", "/root/", "/Volumes/", "/mnt/c/Users/", "/c/Users/"];
     on_drive || homes.iter().any(|home| path.starts_with(home)) && !path.starts_with("/home/linuxbrew/")
 }
@@ -158,14 +188,22 @@ mod tests {
         mends(&RULE, HOOK.command("python3 ./.claude/hooks/guard.py"), ANCHORED);
         mends(&RULE, HOOK.command("python3 $CLAUDE_PROJECT_DIR/.claude/hooks/guard.py"), ANCHORED);
         mends(&RULE, HOOK.command("python3 /Users/someone/app/.claude/hooks/guard.py"), ANCHORED);
-        mends(&RULE, HOOK.command("python3").fields(r#""args": [".claude/hooks/guard.py"]"#), r#"["${CLAUDE_PROJECT_DIR}/.claude"#);
+        mends(
+            &RULE,
+            HOOK.command("python3").fields(r#""args": [".claude/hooks/guard.py"]"#),
+            r#"["${CLAUDE_PROJECT_DIR}/.claude"#,
+        );
         reports(&RULE, Warning, HOOK.command("cd /home/someone/app && make"));
     }
 
     #[test]
     fn the_message_says_what_a_miss_comes_to() {
         assert!(reports(&RULE, Warning, RULE.bad).message.ends_with("blocks whatever it matches"));
-        reports(&RULE, Advice, Example::hook("SessionStart", "startup").script("a.sh", "true\n").command("bash .claude/hooks/a.sh"));
+        reports(
+            &RULE,
+            Advice,
+            Example::hook("SessionStart", "startup").script("a.sh", "true\n").command("bash .claude/hooks/a.sh"),
+        );
     }
 
     #[test]

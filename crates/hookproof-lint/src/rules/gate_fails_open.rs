@@ -31,7 +31,13 @@ fn check(target: &Target<'_>, report: &mut Report) {
     if let Some((wait, seconds, is_certain)) = longest_wait(target).filter(|(_, seconds, _)| *seconds >= timeout) {
         let when = if is_certain { "" } else { "at times " };
         report
-            .add(if is_certain { Severity::Error } else { Severity::Warning }, target.locate(&wait.at), format!("this gate {when}waits {seconds} s and is killed after {timeout} s, and the action then goes ahead"))
+            .add(
+                if is_certain { Severity::Error } else { Severity::Warning },
+                target.locate(&wait.at),
+                format!(
+                    "this gate {when}waits {seconds} s and is killed after {timeout} s, and the action then goes ahead"
+                ),
+            )
             .related(hook.place.child("timeout").key_location(), "its timeout")
             .kills(is_certain.then_some(Death::NeverBlocks))
             .fix(raise_timeout(target, seconds));
@@ -41,11 +47,21 @@ fn check(target: &Target<'_>, report: &mut Report) {
         return;
     }
     let is_honoured = target.release().has(ON_FAILURE);
-    let help = if is_honoured { "add \"onFailure\": \"block\"" } else { "put it under `hookproof wrap`, since this release has no `onFailure`" };
+    let help = if is_honoured {
+        "add \"onFailure\": \"block\""
+    } else {
+        "put it under `hookproof wrap`, since this release has no `onFailure`"
+    };
     let is_chosen = hook.place.child("onFailure").value().is_some_and(|mode| mode == "continue");
     if matches!(handler.action, Action::Http { .. }) {
         let severity = if is_chosen { Severity::Advice } else { Severity::Warning };
-        report.add(severity, hook.location(), "whenever its server is down, slow or answers with an error, this gate is open").help(help);
+        report
+            .add(
+                severity,
+                hook.location(),
+                "whenever its server is down, slow or answers with an error, this gate is open",
+            )
+            .help(help);
     } else {
         let edit = (is_honoured && !is_chosen).then(|| Edit::set(&hook.place.child("onFailure"), "block"));
         report

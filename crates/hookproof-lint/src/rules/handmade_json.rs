@@ -55,10 +55,21 @@ fn check(target: &Target<'_>, report: &mut Report) {
                 if !seen.insert(&hole.at) {
                     continue;
                 }
-                let result = if refuses && ending.status != Status::Code(2) { target.hook.event.spec().otherwise } else { "what it says is lost" };
-                let severity = if is_often_odd && ending.status != Status::Code(2) { Severity::Warning } else { Severity::Advice };
+                let result = if refuses && ending.status != Status::Code(2) {
+                    target.hook.event.spec().otherwise
+                } else {
+                    "what it says is lost"
+                };
+                let severity =
+                    if is_often_odd && ending.status != Status::Code(2) { Severity::Warning } else { Severity::Advice };
                 report
-                    .add(severity, target.locate(&hole.at), format!("if {what} holds a quote, a backslash or a line break, the JSON is invalid and {result}"))
+                    .add(
+                        severity,
+                        target.locate(&hole.at),
+                        format!(
+                            "if {what} holds a quote, a backslash or a line break, the JSON is invalid and {result}"
+                        ),
+                    )
                     .help("build the answer with `jq -n --arg`, `json.dumps` or `JSON.stringify`")
                     .fix(Fix::risky("encode the text", encoded(target, write, hole)));
             }
@@ -68,18 +79,28 @@ fn check(target: &Target<'_>, report: &mut Report) {
 
 fn encoded(target: &Target<'_>, write: &Write, hole: &Hole) -> Edits {
     let written = hole.at.text();
-    let wrap = |open: &str, close: &str, encode: fn(&str) -> String| match written.strip_prefix(open).and_then(|rest| rest.strip_suffix(close)) {
+    let wrap = |open: &str, close: &str, encode: fn(&str) -> String| match written
+        .strip_prefix(open)
+        .and_then(|rest| rest.strip_suffix(close))
+    {
         Some(inner) => format!("{open}{}{close}", encode(inner)),
         None => encode(written),
     };
     let replacement = match write.language {
-        Language::Shell => wrap("\"", "\"", |text| format!("$(jq -rn --arg text \"{text}\" '$text | tojson | .[1:-1]')")),
+        Language::Shell => {
+            wrap("\"", "\"", |text| format!("$(jq -rn --arg text \"{text}\" '$text | tojson | .[1:-1]')"))
+        }
         Language::Python => wrap("{", "}", |text| format!("json.dumps(str({text}))[1:-1]")),
         _ => wrap("${", "}", |text| format!("JSON.stringify(String({text})).slice(1, -1)")),
     };
     let is_possible = target.language_round(&hole.at) == Some(write.language)
         && !written.starts_with('(')
         && !written.contains('!')
-        && (write.language != Language::Shell || (written.contains('$') && target.facts.launches.iter().any(|launch| launch.name() == "jq")));
-    [target.importing(&hole.at, write.language, &["json"]), vec![target.replace(&hole.at, replacement).filter(|_| is_possible)]].concat()
+        && (write.language != Language::Shell
+            || (written.contains('$') && target.facts.launches.iter().any(|launch| launch.name() == "jq")));
+    [
+        target.importing(&hole.at, write.language, &["json"]),
+        vec![target.replace(&hole.at, replacement).filter(|_| is_possible)],
+    ]
+    .concat()
 }

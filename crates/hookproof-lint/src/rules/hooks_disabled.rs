@@ -27,7 +27,9 @@ fn check(project: &Project, report: &mut Report) {
         let Standing::HeldBack(hold) = &hook.standing else { continue };
         let help = match hold.cause {
             HoldCause::DisableAllHooks => "remove `disableAllHooks`",
-            HoldCause::ManagedHooksOnly | HoldCause::PluginHooksOnly => "ask whoever manages this machine to allow them, or to take them over",
+            HoldCause::ManagedHooksOnly | HoldCause::PluginHooksOnly => {
+                "ask whoever manages this machine to allow them, or to take them over"
+            }
             HoldCause::UrlNotAllowed => "add the URL to `allowedHttpHookUrls`",
             HoldCause::Bare => "start Claude Code without --bare",
             HoldCause::DoesNotStart => "mend the managed settings",
@@ -38,7 +40,8 @@ fn check(project: &Project, report: &mut Report) {
     for ((help, cause), (hold, hooks)) in held {
         let first = &project.registry.hooks[hooks[0]];
         let at = hold.place.as_ref().map_or_else(|| first.location(), |place| place.key_location());
-        let subject = if hooks.len() == 1 { "1 hook never runs".to_owned() } else { format!("{} hooks never run", hooks.len()) };
+        let subject =
+            if hooks.len() == 1 { "1 hook never runs".to_owned() } else { format!("{} hooks never run", hooks.len()) };
         let switch = hold.place.as_ref().filter(|_| hold.cause == HoldCause::DisableAllHooks);
         report
             .error(at, format!("{subject}, because {cause}"))
@@ -57,7 +60,9 @@ mod tests {
 
     #[test]
     fn the_file_that_decides_is_named() {
-        let overruled = HOOK.settings(r#""disableAllHooks": false"#).files(&[("~/.claude/settings.json", r#"{"disableAllHooks": true}"#)]);
+        let overruled = HOOK
+            .settings(r#""disableAllHooks": false"#)
+            .files(&[("~/.claude/settings.json", r#"{"disableAllHooks": true}"#)]);
         assert!(reports(&RULE, Error, overruled).primary.at.path().ends_with("home/.claude/settings.json"));
         mends(&RULE, RULE.bad, "{}");
         quiet(&RULE, Example::EMPTY.files(&[(".claude/settings.json", r#"{"disableAllHooks": true}"#)]));

@@ -35,11 +35,20 @@ fn judge(target: &Target<'_>, text: &str) -> Option<(String, String, Option<Fix>
     let (hook, place) = (target.hook, target.hook.place.child("if"));
     if !hook.event.is_tool_event() {
         let fix = Fix::risky("remove the `if`", [Edit::remove(&place)]);
-        return Some((format!("`if` needs a tool call, and {} has none", hook.event), "remove it, and filter in the script".to_owned(), fix));
+        return Some((
+            format!("`if` needs a tool call, and {} has none", hook.event),
+            "remove it, and filter in the script".to_owned(),
+            fix,
+        ));
     }
     let write = |cause: &str, rules: Vec<String>| {
-        let help = if let [only] = &rules[..] { format!("write {only}") } else { "give each rule a handler of its own".to_owned() };
-        let fix = Fix::safe(&help, one_handler_for_each(&hook.place, &rules.iter().map(String::as_str).collect::<Vec<_>>()));
+        let help = if let [only] = &rules[..] {
+            format!("write {only}")
+        } else {
+            "give each rule a handler of its own".to_owned()
+        };
+        let fix =
+            Fix::safe(&help, one_handler_for_each(&hook.place, &rules.iter().map(String::as_str).collect::<Vec<_>>()));
         Some((cause.to_owned(), help, fix))
     };
     let explain = |cause: &str, help: &str| Some((cause.to_owned(), help.to_owned(), None));
@@ -56,31 +65,60 @@ fn judge(target: &Target<'_>, text: &str) -> Option<(String, String, Option<Fix>
         return match tool_meant_by(tool).filter(|_| is_name) {
             Some(meant) => write(&format!("there is no tool `{tool}`"), vec![text.replacen(tool, meant, 1)]),
             None if is_name && tool.starts_with(char::is_uppercase) => None,
-            None if is_command => write("`if` must name a tool", vec![format!("Bash({text}{})", if text.ends_with('*') { "" } else { " *" })]),
-            None => explain("`if` is not a permission rule", "write one rule, such as Bash(git push *) or Edit(src/**)"),
+            None if is_command => write(
+                "`if` must name a tool",
+                vec![format!("Bash({text}{})", if text.ends_with('*') { "" } else { " *" })],
+            ),
+            None => {
+                explain("`if` is not a permission rule", "write one rule, such as Bash(git push *) or Edit(src/**)")
+            }
         };
     }
     if !hook.matcher.matches(tool) && !tool.contains('*') && hook.matcher.try_match(tool).is_ok() {
         let matcher = hook.matcher.text().unwrap_or_default();
         let is_alone = hook.group.child("hooks").items().count() == 1;
-        let fix = Fix::risky(format!("match {tool} too"), is_alone.then(|| Edit::set(&hook.group.child("matcher"), format!("{matcher}|{tool}"))));
-        return Some((format!("its `if` is about {tool}, which the matcher keeps out"), format!("put it in a group that matches {tool}"), fix));
+        let fix = Fix::risky(
+            format!("match {tool} too"),
+            is_alone.then(|| Edit::set(&hook.group.child("matcher"), format!("{matcher}|{tool}"))),
+        );
+        return Some((
+            format!("its `if` is about {tool}, which the matcher keeps out"),
+            format!("put it in a group that matches {tool}"),
+            fix,
+        ));
     }
     let Some(known) = Tool::named(tool) else {
-        let admits = Permission::parse(text).admits(&Call { tool: &tool.replace('*', "x"), input: &json!({}), cwd: target.project.root() }, target.registry());
-        return if admits { None } else { explain("`if` takes an MCP tool only by its whole name, with no pattern", "select it with the matcher") };
+        let admits = Permission::parse(text).admits(
+            &Call { tool: &tool.replace('*', "x"), input: &json!({}), cwd: target.project.root() },
+            target.registry(),
+        );
+        return if admits {
+            None
+        } else {
+            explain("`if` takes an MCP tool only by its whole name, with no pattern", "select it with the matcher")
+        };
     };
     let pattern = pattern?;
     if known.kind == ToolKind::Shell {
         let rule = |pattern: &str| format!("{tool}({})", pattern.trim());
         let is_quoted = pattern.contains(['"', '\'']);
         let branches: Vec<_> = pattern.split('|').filter(|branch| !branch.trim().is_empty()).collect();
-        let is_regex = pattern.starts_with('^') || pattern.starts_with(".*") || pattern.contains("\\s") || pattern.contains("\\b");
+        let is_regex =
+            pattern.starts_with('^') || pattern.starts_with(".*") || pattern.contains("\\s") || pattern.contains("\\b");
         return match () {
-            () if is_regex => explain("its pattern is a regular expression, and `if` knows only `*`", "write it with `*`, as in Bash(git push *)"),
-            () if pattern.contains("&&") && !is_quoted => explain("a command line is split at `&&` before it is compared", "name one command"),
-            () if branches.len() > 1 && !is_quoted && !pattern.contains(" | ") => write("its pattern has no `|`", branches.into_iter().map(rule).collect()),
-            () if branches.len() > 1 && !is_quoted => explain("a command line is split at `|` before it is compared", "name one command"),
+            () if is_regex => explain(
+                "its pattern is a regular expression, and `if` knows only `*`",
+                "write it with `*`, as in Bash(git push *)",
+            ),
+            () if pattern.contains("&&") && !is_quoted => {
+                explain("a command line is split at `&&` before it is compared", "name one command")
+            }
+            () if branches.len() > 1 && !is_quoted && !pattern.contains(" | ") => {
+                write("its pattern has no `|`", branches.into_iter().map(rule).collect())
+            }
+            () if branches.len() > 1 && !is_quoted => {
+                explain("a command line is split at `|` before it is compared", "name one command")
+            }
             () => None,
         };
     }
@@ -88,17 +126,26 @@ fn judge(target: &Target<'_>, text: &str) -> Option<(String, String, Option<Fix>
         let branches: Vec<_> = pattern.split('|').map(|branch| format!("{tool}({})", branch.trim())).collect();
         return if branches.len() > 1 { write("its pattern has no `|`", branches) } else { None };
     }
-    let sample = pattern.strip_prefix("domain:").map_or(pattern.to_owned(), |host| format!("https://{host}/")).replace('*', "x");
+    let sample =
+        pattern.strip_prefix("domain:").map_or(pattern.to_owned(), |host| format!("https://{host}/")).replace('*', "x");
     let input = json!({known.primary.unwrap_or_default(): sample});
-    let admits = Permission::parse(text).admits(&Call { tool, input: &input, cwd: target.project.root() }, target.registry());
+    let admits =
+        Permission::parse(text).admits(&Call { tool, input: &input, cwd: target.project.root() }, target.registry());
     if admits { None } else { explain(&format!("`if` compares no pattern for {tool}"), "test the input in the script") }
 }
 
 /// In `Edit|Write(*.py)`, the one pattern is meant for both.
 pub(super) fn share_pattern(rules: &[&str]) -> Vec<String> {
-    let is_on_files = |tool: &str| Tool::named(tool).is_some_and(|it| matches!(it.kind, ToolKind::WritesFiles | ToolKind::ReadsFiles));
-    let shared = rules.last().map(|last| Permission::parse(last)).filter(|last| is_on_files(last.tool)).and_then(|last| last.pattern);
-    let complete = |rule: &&str| shared.filter(|_| is_on_files(rule)).map_or((*rule).to_owned(), |it| format!("{rule}({it})"));
+    let is_on_files = |tool: &str| {
+        Tool::named(tool).is_some_and(|it| matches!(it.kind, ToolKind::WritesFiles | ToolKind::ReadsFiles))
+    };
+    let shared = rules
+        .last()
+        .map(|last| Permission::parse(last))
+        .filter(|last| is_on_files(last.tool))
+        .and_then(|last| last.pattern);
+    let complete =
+        |rule: &&str| shared.filter(|_| is_on_files(rule)).map_or((*rule).to_owned(), |it| format!("{rule}({it})"));
     rules.iter().map(complete).collect()
 }
 
@@ -109,7 +156,12 @@ pub(super) fn one_handler_for_each(handler: &Place, rules: &[&str]) -> Vec<Optio
         copy.insert("if".to_owned(), (*rule).into());
         Edit::insert_after(handler, &copy.into())
     };
-    rules.iter().take(1).map(|rule| Edit::set(&handler.child("if"), *rule)).chain(rules.iter().skip(1).map(copy)).collect()
+    rules
+        .iter()
+        .take(1)
+        .map(|rule| Edit::set(&handler.child("if"), *rule))
+        .chain(rules.iter().skip(1).map(copy))
+        .collect()
 }
 
 #[cfg(test)]
@@ -122,7 +174,11 @@ mod tests {
     fn each_rule_gets_a_handler() {
         mends(&RULE, RULE.bad, r#""if": "Bash(npm publish *)"},"#);
         mends(&RULE, GATE.fields(r#""if": "Bash(rm *|dd *)""#), r#""if": "Bash(dd *)""#);
-        mends(&RULE, Example::hook("PreToolUse", "").command("true").fields(r#""if": "Edit|Write(*.py)""#), r#""Edit(*.py)""#);
+        mends(
+            &RULE,
+            Example::hook("PreToolUse", "").command("true").fields(r#""if": "Edit|Write(*.py)""#),
+            r#""Edit(*.py)""#,
+        );
         mends(&RULE, GATE.fields(r#""if": "bash(rm *)""#), r#""Bash(rm *)""#);
         mends(&RULE, GATE.fields(r#""if": "git push""#), r#""Bash(git push *)""#);
         mends(&RULE, GATE.fields(r#""if": "Edit(*.py)""#), r#""Bash|Edit""#);
@@ -136,6 +192,9 @@ mod tests {
         quiet(&RULE, GATE.fields(r#""if": "Bash(git commit:*)""#));
         quiet(&RULE, GATE.fields(r#""if": "Bash(/usr/bin/git *)""#));
         quiet(&RULE, GATE.fields(r#""if": "Bash""#));
-        quiet(&RULE, Example::hook("PreToolUse", "Edit|Write").command("true").fields(r#""if": "Edit(src/**/*.{ts,tsx})""#));
+        quiet(
+            &RULE,
+            Example::hook("PreToolUse", "Edit|Write").command("true").fields(r#""if": "Edit(src/**/*.{ts,tsx})""#),
+        );
     }
 }

@@ -24,7 +24,8 @@ describe, such as `description` and `name`, are not reported.
 };
 
 /// Keys that are written for people.
-const NOTES: &str = "description name id comment comments note notes title label doc docs purpose reason version author";
+const NOTES: &str =
+    "description name id comment comments note notes title label doc docs purpose reason version author";
 /// Keys by which an author expects to change what happens.
 const EXPECTATIONS: &str = "enabled disabled active env cwd workingDirectory blocking block background runInBackground \
     condition conditions when filter pattern patterns match tool tools toolName toolNames paths files filePattern glob \
@@ -49,7 +50,8 @@ fn check(project: &Project, report: &mut Report) {
 /// The fields of a handler of one type, or of any.
 fn fields_of(kind: Option<&str>) -> impl Iterator<Item = &'static str> {
     let kinds = if let Shape::Tagged(_, kinds) = HANDLER { kinds } else { &[] };
-    let own = kinds.iter().filter(move |(name, _)| kind.is_none_or(|kind| kind == *name)).flat_map(|(_, fields)| *fields);
+    let own =
+        kinds.iter().filter(move |(name, _)| kind.is_none_or(|kind| kind == *name)).flat_map(|(_, fields)| *fields);
     own.chain(COMMON_HANDLER_FIELDS).map(|field| field.name).chain(["type"])
 }
 
@@ -61,26 +63,43 @@ fn check_handler_field(project: &Project, hook: &Hook, key: &str, place: &Place,
     };
     match key {
         "once" if place.value() == Some(&Value::Bool(true)) && !is_in_skill => {
-            warn("`once` works only in a skill's frontmatter, so this hook runs every time".to_owned(), "remove it, or have the script leave a mark", None);
+            warn(
+                "`once` works only in a skill's frontmatter, so this hook runs every time".to_owned(),
+                "remove it, or have the script leave a mark",
+                None,
+            );
         }
         "onFailure" if hook.handler.blocks_on_failure => {
             if !hook.event.spec().heeds_on_failure {
                 warn(format!("{} ignores `onFailure`", hook.event), "remove it", None);
             } else if !project.release().has(ON_FAILURE) {
-                let message = format!("Claude Code {} ignores `onFailure`, so a failure blocks nothing", project.release().version());
+                let message = format!(
+                    "Claude Code {} ignores `onFailure`, so a failure blocks nothing",
+                    project.release().version()
+                );
                 warn(message, "update Claude Code, or put the hook under `hookproof wrap`", None);
             }
         }
         "matcher" if place.value() != hook.group.child("matcher").value() => {
-            let is_alone = hook.group.child("hooks").items().count() == 1 && hook.matcher.text().is_none_or(|it| matches!(it, "" | "*"));
-            let edits = || Some([Edit::set(&hook.group.child("matcher"), place.value()?.as_str()?), Edit::remove(place)]);
+            let is_alone = hook.group.child("hooks").items().count() == 1
+                && hook.matcher.text().is_none_or(|it| matches!(it, "" | "*"));
+            let edits =
+                || Some([Edit::set(&hook.group.child("matcher"), place.value()?.as_str()?), Edit::remove(place)]);
             let fix = edits().filter(|_| is_alone).and_then(|edits| Fix::safe("move it to the group", edits));
-            warn("a handler has no `matcher`, so this one filters nothing".to_owned(), "move it to the group, beside `hooks`", fix);
+            warn(
+                "a handler has no `matcher`, so this one filters nothing".to_owned(),
+                "move it to the group, beside `hooks`",
+                fix,
+            );
         }
         _ if key == "matcher" || fields_of(Some(kind)).any(|field| field == key) => {}
         _ if fields_of(None).any(|field| field == key) => {
-            let severity = if place.value() == Some(&Value::Bool(false)) { Severity::Advice } else { Severity::Warning };
-            report.add(severity, place.key_location(), format!("a handler of type {kind} has no `{key}`")).label("ignored").help("remove it");
+            let severity =
+                if place.value() == Some(&Value::Bool(false)) { Severity::Advice } else { Severity::Warning };
+            report
+                .add(severity, place.key_location(), format!("a handler of type {kind} has no `{key}`"))
+                .label("ignored")
+                .help("remove it");
         }
         _ => unknown(key, place, nearest(key, fields_of(Some(kind))), report),
     }
@@ -96,10 +115,15 @@ fn check_group_field(hook: &Hook, key: &str, place: &Place, report: &mut Report)
         return unknown(key, place, (is_matcher && is_text).then_some("matcher"), report);
     }
     let handlers = hook.group.child("hooks");
-    let lacking: Vec<_> = handlers.items().map(|handler| handler.child(key)).filter(|it| it.value().is_none()).collect();
+    let lacking: Vec<_> =
+        handlers.items().map(|handler| handler.child(key)).filter(|it| it.value().is_none()).collect();
     let edits = lacking.iter().map(|field| Edit::set(field, place.value()?.clone())).chain([Edit::remove(place)]);
     // `async` on a gate would switch it off.
-    let fix = if matches!(key, "if" | "timeout" | "statusMessage") { Fix::safe("move it to each handler", edits) } else { Fix::risky("move it to each handler", edits) };
+    let fix = if matches!(key, "if" | "timeout" | "statusMessage") {
+        Fix::safe("move it to each handler", edits)
+    } else {
+        Fix::risky("move it to each handler", edits)
+    };
     let severity = if lacking.is_empty() || key == "type" { Severity::Advice } else { Severity::Warning };
     report
         .add(severity, place.key_location(), format!("`{key}` belongs on a handler, and does nothing on a group"))
@@ -127,8 +151,11 @@ fn unknown(key: &str, place: &Place, meant: Option<&str>, report: &mut Report) {
             .warning(at, format!("Claude Code has no `{key}` field; it is spelt `{meant}`"))
             .fix(Fix::safe(format!("rename it to `{meant}`"), [Edit::rename(place, meant)])),
         _ => {
-            let severity = if switches_off.is_none() && is_among(EXPECTATIONS) { Severity::Warning } else { Severity::Advice };
-            report.add(severity, at, format!("Claude Code has no `{key}` field, so it changes nothing")).help("remove it")
+            let severity =
+                if switches_off.is_none() && is_among(EXPECTATIONS) { Severity::Warning } else { Severity::Advice };
+            report
+                .add(severity, at, format!("Claude Code has no `{key}` field, so it changes nothing"))
+                .help("remove it")
         }
     }
     .label("ignored");
@@ -140,22 +167,35 @@ fn check_layers(project: &Project, report: &mut Report) {
     for (scope, root) in &registry.layers {
         let lock = root.child("allowManagedHooksOnly");
         if *scope != Scope::Managed && lock.value() == Some(&Value::Bool(true)) {
-            report.warning(lock.key_location(), "`allowManagedHooksOnly` works only in managed settings, so other hooks still run").label("ignored");
+            report
+                .warning(
+                    lock.key_location(),
+                    "`allowManagedHooksOnly` works only in managed settings, so other hooks still run",
+                )
+                .label("ignored");
         }
         let table = root.child("hooks");
         let switch = table.child("disableAllHooks");
         if switch.value() == Some(&Value::Bool(true)) {
-            report.warning(switch.key_location(), "`disableAllHooks` does nothing inside `hooks`, so they all still run").label("ignored").help("move it to the top level");
+            report
+                .warning(switch.key_location(), "`disableAllHooks` does nothing inside `hooks`, so they all still run")
+                .label("ignored")
+                .help("move it to the top level");
         }
         let is_empty = |place: &Place| place.value().and_then(Value::as_array).is_some_and(Vec::is_empty);
-        let emptied = table.entries().filter(|(_, place)| is_empty(place) || place.items().all(|group| is_empty(&group.child("hooks"))));
-        let mut empties: Vec<_> = emptied.filter_map(|(key, place)| Some((Some(key.parse::<Event>().ok()?), place))).collect();
+        let emptied = table
+            .entries()
+            .filter(|(_, place)| is_empty(place) || place.items().all(|group| is_empty(&group.child("hooks"))));
+        let mut empties: Vec<_> =
+            emptied.filter_map(|(key, place)| Some((Some(key.parse::<Event>().ok()?), place))).collect();
         if *scope > Scope::Project && table.value().and_then(Value::as_object).is_some_and(|events| events.is_empty()) {
             empties.push((None, table.clone()));
         }
         for (event, place) in empties {
             let is_inherited = |hook: &&Hook| {
-                (Scope::User..*scope).contains(&hook.origin.scope) && hook.is_loaded() && event.is_none_or(|event| event == hook.event)
+                (Scope::User..*scope).contains(&hook.origin.scope)
+                    && hook.is_loaded()
+                    && event.is_none_or(|event| event == hook.event)
             };
             if let Some(inherited) = registry.hooks.iter().find(is_inherited) {
                 report
@@ -188,8 +228,13 @@ mod tests {
     fn fields_move_to_where_they_work() {
         mends(&RULE, RULE.bad, r#"], "matcher": "Edit|Write"}"#);
         mends(&RULE, HOOK.fields(r#""timout": 5"#), r#""timeout": 5"#);
-        const ON_GROUP: &str = r#"{"hooks": {"PreToolUse": [{"if": "Bash(rm *)", "hooks": [{"type": "command", "command": "x"}]}]}}"#;
-        mends(&RULE, Example::EMPTY.files(&[(".claude/settings.json", ON_GROUP)]), r#"[{"hooks": [{"type": "command", "command": "x", "if": "Bash(rm *)"}"#);
+        const ON_GROUP: &str =
+            r#"{"hooks": {"PreToolUse": [{"if": "Bash(rm *)", "hooks": [{"type": "command", "command": "x"}]}]}}"#;
+        mends(
+            &RULE,
+            Example::EMPTY.files(&[(".claude/settings.json", ON_GROUP)]),
+            r#"[{"hooks": [{"type": "command", "command": "x", "if": "Bash(rm *)"}"#,
+        );
     }
 
     #[test]

@@ -20,7 +20,10 @@ cannot tell whether anything is sent.",
 fn check(target: &Target<'_>, report: &mut Report) {
     if let Some(call) = target.facts.network.first().filter(|_| !target.registry().environment.is_on(SCRUB_VARIABLE)) {
         report
-            .advice(target.locate(call), "this hook calls the network with Claude Code's credentials in its environment")
+            .advice(
+                target.locate(call),
+                "this hook calls the network with Claude Code's credentials in its environment",
+            )
             .help(format!("set {SCRUB_VARIABLE}=1, unless it needs them"));
     }
 }

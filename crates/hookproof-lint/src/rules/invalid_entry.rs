@@ -26,10 +26,14 @@ fn check(project: &Project, report: &mut Report) {
         let is_empty = flaw.place.as_ref().and_then(|it| it.value()?.as_array()).is_some_and(Vec::is_empty);
         let is_parked = key.starts_with(['_', '/', '#', '$']) || key.to_lowercase().contains("disabled");
         let (severity, help) = match flaw.kind {
-            FlawKind::UnknownEvent(_) if is_parked || is_empty => (Severity::Advice, "remove it if it is no longer needed".to_owned()),
+            FlawKind::UnknownEvent(_) if is_parked || is_empty => {
+                (Severity::Advice, "remove it if it is no longer needed".to_owned())
+            }
             FlawKind::UnknownEvent(meant) => match meant.or_else(|| mend::nearest_event(key)) {
                 Some(event) => (Severity::Error, format!("spell it {event}")),
-                None => (Severity::Error, "use one of Claude Code's events, such as PreToolUse with a matcher".to_owned()),
+                None => {
+                    (Severity::Error, "use one of Claude Code's events, such as PreToolUse with a matcher".to_owned())
+                }
             },
             FlawKind::EventTooNew(_) => (Severity::Error, "update Claude Code, or use another event".to_owned()),
             FlawKind::UnsupportedType => (Severity::Error, "use a command handler on this event".to_owned()),
@@ -57,7 +61,11 @@ mod tests {
         mends(&RULE, Example::hook("PostToolUes", "").command("true"), r#""PostToolUse""#);
         mends(&RULE, Example::hook("BeforeTool", "").command("true"), r#""PreToolUse""#);
         const TWINS: &str = r#"{"hooks": {"Stop": [{"hooks": [], "a": 1}], "Stop": [{"hooks": []}]}}"#;
-        mends(&RULE, Example::EMPTY.files(&[(".claude/settings.json", TWINS)]), r#"{"Stop": [{"hooks": [], "a": 1}, {"hooks": []}]}"#);
+        mends(
+            &RULE,
+            Example::EMPTY.files(&[(".claude/settings.json", TWINS)]),
+            r#"{"Stop": [{"hooks": [], "a": 1}, {"hooks": []}]}"#,
+        );
     }
 
     #[test]

@@ -36,10 +36,16 @@ fn check(target: &Target<'_>, report: &mut Report) {
             let Some((severity, at, message, fix)) = fault(target, ending, reading, attempt, write) else { continue };
             let at = at.and_then(|word| locate_word(&attempt.text, &word)).unwrap_or_else(|| write.at.clone());
             // An answer that depends on a variable is likely another client's.
-            let is_for_others = write.condition.is_some_and(|it| matches!(target.facts.tests[it.test].subject, Subject::Outside(_)) && !refuses);
+            let is_for_others = write
+                .condition
+                .is_some_and(|it| matches!(target.facts.tests[it.test].subject, Subject::Outside(_)) && !refuses);
             if seen.insert((at.clone(), message.clone())) {
-                let finding = report.add(if is_for_others { Severity::Advice } else { severity }, target.locate(&at), message);
-                finding.help(help(target.hook.event, attempt)).kills(death.filter(|_| refuses && severity == Severity::Error)).fix(fix());
+                let finding =
+                    report.add(if is_for_others { Severity::Advice } else { severity }, target.locate(&at), message);
+                finding
+                    .help(help(target.hook.event, attempt))
+                    .kills(death.filter(|_| refuses && severity == Severity::Error))
+                    .fix(fix());
             }
         }
     }
@@ -48,7 +54,13 @@ fn check(target: &Target<'_>, report: &mut Report) {
 /// The severity, the key to point at, the message and the fix.
 type Fault<'a> = (Severity, Option<String>, String, Box<dyn FnOnce() -> Option<Fix> + 'a>);
 
-fn fault<'a>(target: &'a Target<'a>, ending: &'a Ending, reading: &Reading, attempt: &'a Attempt, write: &'a Write) -> Option<Fault<'a>> {
+fn fault<'a>(
+    target: &'a Target<'a>,
+    ending: &'a Ending,
+    reading: &Reading,
+    attempt: &'a Attempt,
+    write: &'a Write,
+) -> Option<Fault<'a>> {
     let event = target.hook.event;
     let is_meant = matches!(attempt.verdict, Some(Verdict::Refuse | Verdict::Ask));
     let result = match attempt.verdict {
@@ -64,39 +76,80 @@ fn fault<'a>(target: &'a Target<'a>, ending: &'a Ending, reading: &Reading, atte
     }
     if attempt.text.native {
         let fix = Box::new(move || Fix::safe("encode it as JSON", encoded(target, write)));
-        return attempt.is_answer().then_some((severity, None, format!("this prints the language's own notation, which is not JSON, so {result}"), fix));
+        return attempt.is_answer().then_some((
+            severity,
+            None,
+            format!("this prints the language's own notation, which is not JSON, so {result}"),
+            fix,
+        ));
     }
     let json = match &attempt.json {
         Ok(json) => json,
         Err(error) => {
             let cause = error.split(" at line").next().unwrap_or_default();
-            let is_certain = attempt.text.holes().all(|(_, hole)| hole.safe || hole.subject != Subject::Unknown) && attempt.text.parts.len() < 200;
+            let is_certain = attempt.text.holes().all(|(_, hole)| hole.safe || hole.subject != Subject::Unknown)
+                && attempt.text.parts.len() < 200;
             let fix = Box::new(move || Fix::safe("remove the comma", [without_trailing_comma(target, attempt)]));
-            return (attempt.is_answer() && is_certain).then_some((severity, None, format!("this is not valid JSON ({cause}), so {result}"), fix));
+            return (attempt.is_answer() && is_certain).then_some((
+                severity,
+                None,
+                format!("this is not valid JSON ({cause}), so {result}"),
+                fix,
+            ));
         }
     };
     let reshape = Box::new(move || reshaped(target, attempt, json));
     match Output::check(json.clone(), event, target.release()) {
         Output::Invalid(OutputError::Schema(violations)) => {
-            let is_known = |found: &Option<String>| !found.as_deref().is_some_and(|found| found.contains(Text::STAND_IN));
-            let violation = violations.iter().find(|it| is_known(&it.found) && (it.found.is_some() || !has_unknown_keys(json)))?;
-            let key = violation.route.to_string().rsplit('.').next().map(str::to_owned).filter(|_| violation.found.is_some());
+            let is_known =
+                |found: &Option<String>| !found.as_deref().is_some_and(|found| found.contains(Text::STAND_IN));
+            let violation =
+                violations.iter().find(|it| is_known(&it.found) && (it.found.is_some() || !has_unknown_keys(json)))?;
+            let key =
+                violation.route.to_string().rsplit('.').next().map(str::to_owned).filter(|_| violation.found.is_some());
             Some((severity, key, format!("{violation}, so {result}"), reshape))
         }
-        Output::Invalid(error) => Some((severity, Some("hookEventName".to_owned()), format!("{error}, so {result}"), reshape)),
+        Output::Invalid(error) => {
+            Some((severity, Some("hookEventName".to_owned()), format!("{error}, so {result}"), reshape))
+        }
         _ if attempt.verdict == Some(Verdict::Ask) && ending.status == Status::Code(2) && event.has_veto() => {
             let is_asking = |index: usize| target.intent.readings[index].verdict() == Some(Verdict::Ask);
-            let fix = Box::new(move || Fix::risky("exit 0", [target.own_literal(ending, is_asking).and_then(|two| target.replace(two, "0"))]));
-            Some((Severity::Error, Some("ask".to_owned()), "exit 2 overrules this `ask`, so the call is blocked and nobody is asked".to_owned(), fix))
+            let fix = Box::new(move || {
+                Fix::risky("exit 0", [target.own_literal(ending, is_asking).and_then(|two| target.replace(two, "0"))])
+            });
+            Some((
+                Severity::Error,
+                Some("ask".to_owned()),
+                "exit 2 overrules this `ask`, so the call is blocked and nobody is asked".to_owned(),
+                fix,
+            ))
         }
-        _ if is_meant && !reading.objects() && reading.attempts.len() == 1 && reading.plain.is_empty() && event.has_veto() => {
-            let (key, _) = json.as_object()?.iter().find(|(key, value)| Verdict::of_entry(key, value).is_some() || *key == "continue" || value.is_object())?;
-            let cause = if key == "continue" { "`continue: false` stops Claude only after the tool".to_owned() } else { format!("`{key}` means nothing here on {event}") };
+        _ if is_meant
+            && !reading.objects()
+            && reading.attempts.len() == 1
+            && reading.plain.is_empty()
+            && event.has_veto() =>
+        {
+            let (key, _) = json.as_object()?.iter().find(|(key, value)| {
+                Verdict::of_entry(key, value).is_some() || *key == "continue" || value.is_object()
+            })?;
+            let cause = if key == "continue" {
+                "`continue: false` stops Claude only after the tool".to_owned()
+            } else {
+                format!("`{key}` means nothing here on {event}")
+            };
             Some((Severity::Error, Some(key.clone()), format!("{cause}, so {result}"), reshape))
         }
         _ => {
-            let key = ignored_key(json, event).filter(|_| reading.answer.to_model.is_empty() && reading.answer.to_user.is_empty() && !reading.objects())?;
-            Some((Severity::Warning, Some(key.to_owned()), format!("`{key}` means nothing here on {event}, so nobody sees it"), reshape))
+            let key = ignored_key(json, event).filter(|_| {
+                reading.answer.to_model.is_empty() && reading.answer.to_user.is_empty() && !reading.objects()
+            })?;
+            Some((
+                Severity::Warning,
+                Some(key.to_owned()),
+                format!("`{key}` means nothing here on {event}, so nobody sees it"),
+                reshape,
+            ))
         }
     }
 }
@@ -108,14 +161,26 @@ fn has_unknown_keys(json: &Value) -> bool {
 /// A key that is meant to tell somebody something, or to change the call, and is not in the schema.
 fn ignored_key(json: &Value, event: Event) -> Option<&str> {
     const MEANT: [&str; 11] = [
-        "additionalcontext", "context", "feedback", "message", "warning", "systemmessage", "updatedinput", "modifiedinput",
-        "permissiondecision", "hookspecificoutput", "addtocontext",
+        "additionalcontext",
+        "context",
+        "feedback",
+        "message",
+        "warning",
+        "systemmessage",
+        "updatedinput",
+        "modifiedinput",
+        "permissiondecision",
+        "hookspecificoutput",
+        "addtocontext",
     ];
     let specific = event.spec().output.unwrap_or_default();
     let levels = [(json, ANSWER_FIELDS), (&json["hookSpecificOutput"], specific)];
     let is_log = ["level", "timestamp", "time", "ts"].iter().any(|key| json.get(key).is_some());
     levels.into_iter().filter(|_| !is_log).find_map(|(object, fields)| {
-        let mut entries = object.as_object()?.iter().filter(|(key, value)| *value != "" && fields.iter().all(|field| field.name != *key));
+        let mut entries = object
+            .as_object()?
+            .iter()
+            .filter(|(key, value)| *value != "" && fields.iter().all(|field| field.name != *key));
         entries.find(|(key, _)| MEANT.contains(&&*key.to_lowercase().replace('_', ""))).map(|(key, _)| key.as_str())
     })
 }
@@ -126,14 +191,20 @@ fn locate_word(text: &Text, word: &str) -> Option<hookproof_script::Span> {
 }
 
 fn help(event: Event, attempt: &Attempt) -> String {
-    let inside = |fields: &str| format!(r#"answer {{"hookSpecificOutput": {{"hookEventName": "{event}", {fields}}}}} on stdout, and exit 0"#);
+    let inside = |fields: &str| {
+        format!(r#"answer {{"hookSpecificOutput": {{"hookEventName": "{event}", {fields}}}}} on stdout, and exit 0"#)
+    };
     match (event, attempt.verdict) {
         (_, Some(Verdict::Allow)) => "to let the action pass, print nothing".to_owned(),
-        (Event::PreToolUse, Some(Verdict::Ask)) => inside(r#""permissionDecision": "ask", "permissionDecisionReason": "…""#),
+        (Event::PreToolUse, Some(Verdict::Ask)) => {
+            inside(r#""permissionDecision": "ask", "permissionDecisionReason": "…""#)
+        }
         (Event::PreToolUse, Some(_)) => inside(r#""permissionDecision": "deny", "permissionDecisionReason": "…""#),
         (Event::PermissionRequest, _) => inside(r#""decision": {"behavior": "deny", "message": "…"}"#),
         (_, Some(_)) => r#"answer {"decision": "block", "reason": "…"} on stdout"#.to_owned(),
-        _ if event.spec().output.is_some_and(|fields| fields.iter().any(|field| field.name == "additionalContext")) => inside(r#""additionalContext": "…""#),
+        _ if event.spec().output.is_some_and(|fields| fields.iter().any(|field| field.name == "additionalContext")) => {
+            inside(r#""additionalContext": "…""#)
+        }
         _ => r#"answer {"systemMessage": "…"} on stdout"#.to_owned(),
     }
 }
@@ -143,14 +214,19 @@ fn to_stdout(target: &Target<'_>, write: &Write) -> Edits {
     let rename = |from: &str, to: &str| target.replace(&find_in(&write.writer, from)?, to);
     let edit = match &write.diverted {
         Some(redirect) => target.replace(&with_blanks(redirect), "").filter(|_| redirect.text().contains('>')),
-        None => remove(">&2").filter(|_| !write.at.text().contains("1>&2")).or_else(|| remove("1>&2")).or_else(|| remove(", file=sys.stderr")),
+        None => remove(">&2")
+            .filter(|_| !write.at.text().contains("1>&2"))
+            .or_else(|| remove("1>&2"))
+            .or_else(|| remove(", file=sys.stderr")),
     };
     vec![edit.or_else(|| rename("console.error", "console.log")).or_else(|| rename("stderr", "stdout"))]
 }
 
 fn encoded(target: &Target<'_>, write: &Write) -> Edits {
     let encoder = if write.language == Language::Python { "json.dumps" } else { "JSON.stringify" };
-    let wrap = arguments_of(&write.at).filter(|value| !value.text().contains("flush=")).and_then(|value| target.replace(&value, format!("{encoder}({})", value.text())));
+    let wrap = arguments_of(&write.at)
+        .filter(|value| !value.text().contains("flush="))
+        .and_then(|value| target.replace(&value, format!("{encoder}({})", value.text())));
     [target.importing(&write.at, write.language, &["json"]), vec![wrap]].concat()
 }
 

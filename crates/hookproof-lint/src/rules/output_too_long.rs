@@ -20,7 +20,9 @@ The rule counts what is certain: literal text, files as they are now, and loops 
 fn check(target: &Target<'_>, report: &mut Report) {
     let length = |write: &&Write| write.text.least_length().saturating_mul(write.repeats);
     let endings = target.intent.endings(target.facts).filter(|(ending, reading, _)| {
-        let has_context = reading.attempts.iter().any(|attempt| ["additionalContext", "systemMessage"].iter().any(|key| attempt.text.sample().contains(key)));
+        let has_context = reading.attempts.iter().any(|attempt| {
+            ["additionalContext", "systemMessage"].iter().any(|key| attempt.text.sample().contains(key))
+        });
         ending.status == Status::Code(0) && (has_context || target.hook.event.spec().stdout_to == Audience::Claude)
     });
     let outputs = endings.filter_map(|(ending, ..)| {
@@ -30,7 +32,10 @@ fn check(target: &Target<'_>, report: &mut Report) {
     });
     if let Some((total, longest)) = outputs.max_by_key(|(total, _)| *total).filter(|(total, _)| *total > OUTPUT_CAP) {
         report
-            .warning(target.locate(&longest.at), format!("this prints at least {total} characters, and past {OUTPUT_CAP} Claude gets only a preview"))
+            .warning(
+                target.locate(&longest.at),
+                format!("this prints at least {total} characters, and past {OUTPUT_CAP} Claude gets only a preview"),
+            )
             .help("shorten it, or print a pointer to a file that Claude can read");
     }
 }

@@ -39,7 +39,8 @@ const EXPECTED: &[(&[&str], &str)] = &[
     (&["INPUT", "PAYLOAD", "HOOK_DATA", "EVENT_DATA", "ARGUMENTS"], ""),
 ];
 /// The words that may come before those ends.
-const LEADS: &[&str] = &["CLAUDE", "CODE", "CC", "HOOK", "TOOL", "USE", "INPUT", "ARG", "BASH", "USER", "EDITED", "MODIFIED"];
+const LEADS: &[&str] =
+    &["CLAUDE", "CODE", "CC", "HOOK", "TOOL", "USE", "INPUT", "ARG", "BASH", "USER", "EDITED", "MODIFIED"];
 
 fn check(target: &Target<'_>, report: &mut Report) {
     check_variables(target, report);
@@ -49,16 +50,28 @@ fn check(target: &Target<'_>, report: &mut Report) {
         let (message, help, edits) = match &read.kind {
             StdinReadKind::First => continue,
             StdinReadKind::Again(_) if read.at.text().contains("/dev/null") => continue,
-            StdinReadKind::Again(_) => ("the payload has been read already, so this gets nothing", "read stdin once, into a variable", read_once(target, read)),
-            StdinReadKind::Device => ("a hook's stdin is a socket, which cannot be opened by this name", "read descriptor 0", vec![by_descriptor(target, read)]),
+            StdinReadKind::Again(_) => (
+                "the payload has been read already, so this gets nothing",
+                "read stdin once, into a variable",
+                read_once(target, read),
+            ),
+            StdinReadKind::Device => (
+                "a hook's stdin is a socket, which cannot be opened by this name",
+                "read descriptor 0",
+                vec![by_descriptor(target, read)],
+            ),
             StdinReadKind::Displaced(command) => (
                 "this program's stdin is the heredoc that holds it, so the payload is not there",
                 "give the program with -c, or put it in a file",
                 out_of_heredoc(target, command, read.language).unwrap_or_else(|| vec![None]),
             ),
         };
-        let is_only_read = read.kind != StdinReadKind::Device || reads.iter().all(|other| other.kind != StdinReadKind::First);
-        let is_fatal = is_only_read && target.intent.is_gate && !matches!(read.kind, StdinReadKind::Again(_)) && !blocks_on_error(target);
+        let is_only_read =
+            read.kind != StdinReadKind::Device || reads.iter().all(|other| other.kind != StdinReadKind::First);
+        let is_fatal = is_only_read
+            && target.intent.is_gate
+            && !matches!(read.kind, StdinReadKind::Again(_))
+            && !blocks_on_error(target);
         let severity = if is_only_read { Severity::Error } else { Severity::Advice };
         let finding = report.add(severity, target.locate(&read.at), message).help(help).fix(Fix::safe(help, edits));
         finding.kills(is_fatal.then_some(Death::NeverBlocks));
@@ -75,22 +88,37 @@ fn blocks_on_error(target: &Target<'_>) -> bool {
 fn check_variables(target: &Target<'_>, report: &mut Report) {
     let facts = target.facts;
     let reads_stdin = !facts.field_reads.is_empty() || facts.tests.iter().any(|test| test.subject.field().is_some());
-    let matched: HashSet<_> = facts.tests.iter().filter(|test| test.pattern().is_some()).filter_map(|test| match &test.subject {
-        Subject::Outside(name) => Some(name.as_str()),
-        _ => None,
-    }).collect();
+    let matched: HashSet<_> = facts
+        .tests
+        .iter()
+        .filter(|test| test.pattern().is_some())
+        .filter_map(|test| match &test.subject {
+            Subject::Outside(name) => Some(name.as_str()),
+            _ => None,
+        })
+        .collect();
     let sought = |read: &'_ OutsideRead| {
         let is_used = read.parsed || matched.contains(&*read.name);
         let field = expected_field(target, read, is_used).filter(|_| !read.has_fallback)?;
         // A script that reads stdin too has the variable for some other caller.
-        let is_relied_on = if reads_stdin { is_used && decides_alone(target, &read.name) } else { facts.is_complete() || read.at.path().is_none() && facts.files.is_empty() };
-        (is_relied_on && !target.registry().variables_for(target.hook).contains_key(std::ffi::OsStr::new(&read.name))).then_some(field)
+        let is_relied_on = if reads_stdin {
+            is_used && decides_alone(target, &read.name)
+        } else {
+            facts.is_complete() || read.at.path().is_none() && facts.files.is_empty()
+        };
+        (is_relied_on && !target.registry().variables_for(target.hook).contains_key(std::ffi::OsStr::new(&read.name)))
+            .then_some(field)
     };
     let wrong: Vec<_> = facts.outside_reads.iter().filter_map(|read| Some((read, sought(read)?))).collect();
     let mut seen = HashSet::new();
     for (read, field) in wrong.iter().filter(|(read, _)| seen.insert(&read.name)) {
-        let what = if read.is_argument() { "a hook is given no arguments".to_owned() } else { format!("nothing sets {} for a hook", read.name) };
-        let place = if field.is_empty() { "the JSON on stdin".to_owned() } else { format!("`{field}` from the JSON on stdin") };
+        let what = if read.is_argument() {
+            "a hook is given no arguments".to_owned()
+        } else {
+            format!("nothing sets {} for a hook", read.name)
+        };
+        let place =
+            if field.is_empty() { "the JSON on stdin".to_owned() } else { format!("`{field}` from the JSON on stdin") };
         let is_free = facts.stdin_reads.iter().all(|read| read.at.text().contains("/dev/null"));
         report
             .error(target.locate(&read.at), format!("{what}, so this is always empty"))
@@ -105,20 +133,32 @@ fn decides_alone(target: &Target<'_>, name: &str) -> bool {
     let is_on = |subject: &Subject| matches!(subject, Subject::Outside(own) if own == name);
     let mut refusals = target.intent.refusing(target.facts);
     !target.intent.refusals.is_empty()
-        && refusals.all(|(ending, _)| target.facts.tests_before(ending).any(|(test, condition)| condition.holds && test.pattern().is_some() && is_on(&test.subject)))
+        && refusals.all(|(ending, _)| {
+            target
+                .facts
+                .tests_before(ending)
+                .any(|(test, condition)| condition.holds && test.pattern().is_some() && is_on(&test.subject))
+        })
 }
 
 /// The field that a variable or an argument is expected to hold, if it is expected to hold any.
 fn expected_field(target: &Target<'_>, read: &OutsideRead, is_used: bool) -> Option<&'static str> {
-    let whole_or_input = || if read.at.source.text.contains("tool_input") || !target.hook.event.is_tool_event() { "" } else { "tool_input" };
+    let whole_or_input = || {
+        if read.at.source.text.contains("tool_input") || !target.hook.event.is_tool_event() { "" } else { "tool_input" }
+    };
     if read.is_argument() {
         let primary = target.matched_tools().find_map(|tool| match tool.kind {
             ToolKind::Shell => Some("tool_input.command"),
             ToolKind::ReadsFiles | ToolKind::WritesFiles => Some("tool_input.file_path"),
             ToolKind::Other => None,
         });
-        let is_option = |test: &hookproof_script::Test| test.pattern().is_some_and(|pattern| pattern.text.starts_with('-'));
-        let takes_options = target.facts.tests.iter().any(|test| test.subject == Subject::Outside(read.name.clone()) && is_option(test));
+        let is_option =
+            |test: &hookproof_script::Test| test.pattern().is_some_and(|pattern| pattern.text.starts_with('-'));
+        let takes_options = target
+            .facts
+            .tests
+            .iter()
+            .any(|test| test.subject == Subject::Outside(read.name.clone()) && is_option(test));
         let is_sought = read.name == "1" && is_used && !takes_options;
         return if read.parsed { Some(whole_or_input()) } else { primary.filter(|_| is_sought) };
     }
@@ -126,8 +166,10 @@ fn expected_field(target: &Target<'_>, read: &OutsideRead, is_used: bool) -> Opt
     let fits = |end: &str| {
         let lead = name.strip_suffix(end).filter(|lead| lead.is_empty() || lead.ends_with('_'));
         // A bare name such as FILE is as likely to be the script's own, set by code that was not followed.
-        let is_plain = !["CLAUDE_", "TOOL_", "HOOK_", "USER_PROMPT", "STOP_HOOK"].iter().any(|start| name.starts_with(start));
-        lead.is_some_and(|lead| lead.split_terminator('_').all(|word| LEADS.contains(&word))) && (!is_plain || read.at.path().is_none() || (is_used && read.language != Language::Shell))
+        let is_plain =
+            !["CLAUDE_", "TOOL_", "HOOK_", "USER_PROMPT", "STOP_HOOK"].iter().any(|start| name.starts_with(start));
+        lead.is_some_and(|lead| lead.split_terminator('_').all(|word| LEADS.contains(&word)))
+            && (!is_plain || read.at.path().is_none() || (is_used && read.language != Language::Shell))
     };
     match EXPECTED.iter().find(|(ends, _)| ends.iter().any(|end| fits(end))).map(|(_, field)| *field) {
         Some("tool_input" | "") if read.parsed => Some(whole_or_input()),
@@ -162,19 +204,27 @@ fn from_stdin(target: &Target<'_>, wrong: &[(&OutsideRead, &str)]) -> Edits {
 /// Statements that put all of stdin in a variable, as text or parsed.
 fn reading_whole(within: &Span, language: Language, parses: bool) -> Vec<String> {
     let text = &within.source.text;
-    let is_module = within.path().is_some_and(|path| path.extension().is_some_and(|it| it == "mjs" || it == "ts" || it == "mts"))
-        || text.lines().any(|line| line.starts_with("import "));
+    let is_module =
+        within.path().is_some_and(|path| path.extension().is_some_and(|it| it == "mjs" || it == "ts" || it == "mts"))
+            || text.lines().any(|line| line.starts_with("import "));
     match language {
         Language::Shell => vec!["hook_payload=$(cat)".to_owned()],
         Language::Python => {
             let read = if parses { "hook_payload = json.load(sys.stdin)" } else { "hook_payload = sys.stdin.read()" };
-            [Target::missing_imports(within, if parses { &["json", "sys"] } else { &["sys"] }), vec![read.to_owned()]].concat()
+            [Target::missing_imports(within, if parses { &["json", "sys"] } else { &["sys"] }), vec![read.to_owned()]]
+                .concat()
         }
         _ => {
             let is_module = is_module && !text.contains("require(");
-            let read = format!("{}(0, \"utf8\")", if is_module { "readStdin" } else { "require(\"node:fs\").readFileSync" });
-            let statement = format!("const hookPayload = {};", if parses { format!("JSON.parse({read})") } else { read });
-            is_module.then(|| "import { readFileSync as readStdin } from \"node:fs\";".to_owned()).into_iter().chain([statement]).collect()
+            let read =
+                format!("{}(0, \"utf8\")", if is_module { "readStdin" } else { "require(\"node:fs\").readFileSync" });
+            let statement =
+                format!("const hookPayload = {};", if parses { format!("JSON.parse({read})") } else { read });
+            is_module
+                .then(|| "import { readFileSync as readStdin } from \"node:fs\";".to_owned())
+                .into_iter()
+                .chain([statement])
+                .collect()
         }
     }
 }
@@ -185,10 +235,13 @@ fn value_of(field: &str, language: Language) -> String {
     let keys = field.split_terminator('.');
     match language {
         Language::Shell if field.is_empty() => "$hook_payload".to_owned(),
-        Language::Shell => format!("$(printf '%s' \"$hook_payload\" | jq -{}r '.{field} // empty')", if is_object { "c" } else { "" }),
+        Language::Shell => {
+            format!("$(printf '%s' \"$hook_payload\" | jq -{}r '.{field} // empty')", if is_object { "c" } else { "" })
+        }
         Language::Python => {
             let default = |key: &str| if is_object || !field.ends_with(key) { "{}" } else { "\"\"" };
-            let value = keys.fold("hook_payload".to_owned(), |value, key| format!("{value}.get(\"{key}\", {})", default(key)));
+            let value =
+                keys.fold("hook_payload".to_owned(), |value, key| format!("{value}.get(\"{key}\", {})", default(key)));
             if is_object { format!("json.dumps({value})") } else { value }
         }
         _ => {
@@ -212,10 +265,16 @@ fn read_once(target: &Target<'_>, again: &StdinRead) -> Edits {
             Language::Shell => target.insert_before(&read.at, "printf '%s' \"$hook_payload\" | "),
             Language::Python if text == "json.load(sys.stdin)" => target.replace(&read.at, "json.loads(hook_payload)"),
             Language::Python => target.replace(&read.at, "hook_payload").filter(|_| text == "sys.stdin.read()"),
-            _ => target.replace(&read.at, "hookPayload").filter(|_| text.contains("readFileSync") || text.ends_with(".text()")),
+            _ => target
+                .replace(&read.at, "hookPayload")
+                .filter(|_| text.contains("readFileSync") || text.ends_with(".text()")),
         }
     };
-    reads.iter().map(edit).chain([target.prepend(&again.at, again.language, &reading_whole(&again.at, again.language, false))]).collect()
+    reads
+        .iter()
+        .map(edit)
+        .chain([target.prepend(&again.at, again.language, &reading_whole(&again.at, again.language, false))])
+        .collect()
 }
 
 fn by_descriptor(target: &Target<'_>, read: &StdinRead) -> Option<Edit> {
@@ -223,7 +282,9 @@ fn by_descriptor(target: &Target<'_>, read: &StdinRead) -> Option<Edit> {
     match read.language {
         Language::Shell if before(&read.at).trim_end().ends_with("$(") => target.replace(&read.at, "cat"),
         Language::Shell => target.replace(&with_blanks(&read.at), "").filter(|_| read.at.text().contains("/dev/")),
-        _ if ["open(", "readFileSync("].iter().any(|call| before(&quoted).ends_with(call)) => target.replace(&quoted, "0"),
+        _ if ["open(", "readFileSync("].iter().any(|call| before(&quoted).ends_with(call)) => {
+            target.replace(&quoted, "0")
+        }
         _ => None,
     }
 }
@@ -237,7 +298,6 @@ fn out_of_heredoc(target: &Target<'_>, command: &Span, language: Language) -> Op
     let last_line = find_in(&rest, &format!("\n{}\n", delimiter.trim().trim_matches(['"', '\''])))?;
     let flag = if language == Language::Python { "-c" } else { "-e" };
     let head = command.with(command.start + program.len()..command.end - delimiter.len());
-    (rest_of_line.trim().is_empty() && !program.contains(" - ")).then(|| {
-        vec![target.replace(&head, format!(" {flag} \"$(cat <<")), target.insert_after(&last_line, ")\"\n")]
-    })
+    (rest_of_line.trim().is_empty() && !program.contains(" - "))
+        .then(|| vec![target.replace(&head, format!(" {flag} \"$(cat <<")), target.insert_after(&last_line, ")\"\n")])
 }

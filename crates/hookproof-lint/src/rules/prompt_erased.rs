@@ -22,14 +22,19 @@ fn check(target: &Target<'_>, report: &mut Report) {
     if hook.event != Event::UserPromptSubmit || hook.handler.in_background {
         return;
     }
-    let blocks = || target.intent.endings(target.facts).filter(|(_, reading, _)| reading.answer.decision == Decision::Block);
+    let blocks =
+        || target.intent.endings(target.facts).filter(|(_, reading, _)| reading.answer.decision == Decision::Block);
     let crash = blocks().find(|(_, reading, _)| reading.trigger == Trigger::Error);
     let (at, cause) = match (crash, blocks().next()) {
         (Some((ending, ..)), _) => (target.locate(&ending.at), "this hook fails"),
         _ if target.fails_closed() => (hook.location(), "this hook fails"),
         (_, Some((ending, ..))) => (target.locate(&ending.at), "this hook guesses wrong"),
-        _ if matches!(hook.handler.action, Action::Prompt { .. } | Action::Agent { .. }) => (hook.location(), "the model guesses wrong"),
+        _ if matches!(hook.handler.action, Action::Prompt { .. } | Action::Agent { .. }) => {
+            (hook.location(), "the model guesses wrong")
+        }
         _ => return,
     };
-    report.advice(at, format!("whenever {cause}, the prompt that was typed is erased")).help("add context for Claude instead, or save the prompt before blocking");
+    report
+        .advice(at, format!("whenever {cause}, the prompt that was typed is erased"))
+        .help("add context for Claude instead, or save the prompt before blocking");
 }

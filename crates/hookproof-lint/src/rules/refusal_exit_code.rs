@@ -50,7 +50,8 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let death = (!intent.can_refuse()).then_some(Death::NeverBlocks);
     for (ending, reading) in intent.refusing(target.facts) {
         // A masked exit 2, and bad JSON with exit 0, have rules of their own.
-        let is_others = intent.masked_exit(ending).is_some() || (reading.verdict().is_some() && ending.status == Status::Code(0));
+        let is_others =
+            intent.masked_exit(ending).is_some() || (reading.verdict().is_some() && ending.status == Status::Code(0));
         if reading.objects() || is_others || matches!(ending.status, Status::Code(2) | Status::Unknown) {
             continue;
         }
@@ -60,10 +61,14 @@ fn check(target: &Target<'_>, report: &mut Report) {
             continue;
         }
         let (severity, how) = match (&ending.status, ending.termination) {
-            (Status::FailureOf(program), _) => (Severity::Warning, format!("passes on the status of {program}, which is seldom 2")),
+            (Status::FailureOf(program), _) => {
+                (Severity::Warning, format!("passes on the status of {program}, which is seldom 2"))
+            }
             (_, Termination::Raise) => (Severity::Error, "refuses by raising an error, which exits 1".to_owned()),
             (Status::Code(0), _) => (Severity::Error, "prints its refusal and exits 0".to_owned()),
-            (Status::Code(code), _) if reading.trigger == Trigger::Match || reading.wording.refuses => (Severity::Error, format!("refuses with exit {code}")),
+            (Status::Code(code), _) if reading.trigger == Trigger::Match || reading.wording.refuses => {
+                (Severity::Error, format!("refuses with exit {code}"))
+            }
             (Status::Code(code), _) => (Severity::Warning, format!("reports a failure with exit {code}")),
             (Status::Unknown, _) => continue,
         };
@@ -81,26 +86,37 @@ fn exit_two(target: &Target<'_>, ending: &Ending, reading: &Reading) -> Option<F
     let last_write = || target.intent.own_writes(target.facts, ending).next_back();
     let (safety, edits) = match (target.own_literal(ending, is_refusal), &ending.status, ending.termination) {
         (Some(literal), ..) => (Safety::Safe, vec![target.replace(literal, "2")]),
-        (None, Status::Code(0), _) => (Safety::Unsafe, last_write().map(|write| target.exit_after(&write.at, write.language, 2))?),
-        // The number also serves errors, which would then block too.
-        (None, Status::Code(_), _) if ending.literal.is_some() => (Safety::Unsafe, vec![target.replace(target.own_literal(ending, |_| true)?, "2")]),
-        (None, _, Termination::Exit | Termination::Raise) if target.language_round(&ending.at)? != Language::Shell => {
-            (if ending.termination == Termination::Exit { Safety::Safe } else { Safety::Unsafe }, spelt_out(target, ending, last_write()?.language)?)
+        (None, Status::Code(0), _) => {
+            (Safety::Unsafe, last_write().map(|write| target.exit_after(&write.at, write.language, 2))?)
         }
-        (None, _, Termination::End | Termination::Errexit) => (Safety::Unsafe, vec![target.insert_after(&ending.at, " || exit 2")]),
+        // The number also serves errors, which would then block too.
+        (None, Status::Code(_), _) if ending.literal.is_some() => {
+            (Safety::Unsafe, vec![target.replace(target.own_literal(ending, |_| true)?, "2")])
+        }
+        (None, _, Termination::Exit | Termination::Raise) if target.language_round(&ending.at)? != Language::Shell => (
+            if ending.termination == Termination::Exit { Safety::Safe } else { Safety::Unsafe },
+            spelt_out(target, ending, last_write()?.language)?,
+        ),
+        (None, _, Termination::End | Termination::Errexit) => {
+            (Safety::Unsafe, vec![target.insert_after(&ending.at, " || exit 2")])
+        }
         _ => return None,
     };
-    let is_on_the_payload = matches!(reading.trigger, Trigger::Match | Trigger::Check) && (safety == Safety::Safe || ending.literal.is_none());
+    let is_on_the_payload = matches!(reading.trigger, Trigger::Match | Trigger::Check)
+        && (safety == Safety::Safe || ending.literal.is_none());
     Fix::new(safety, "exit 2", edits).map(|fix| if is_on_the_payload { fix } else { fix.failing_closed() })
 }
 
 /// Turns `sys.exit(message)` or `throw new Error(message)` into a write and an exit.
 fn spelt_out(target: &Target<'_>, ending: &Ending, language: Language) -> Option<Edits> {
-    let (message, between) = (arguments_of(&ending.at).filter(|it| !it.text().trim().is_empty())?, separator(&ending.at));
+    let (message, between) =
+        (arguments_of(&ending.at).filter(|it| !it.text().trim().is_empty())?, separator(&ending.at));
     let exit = exit_statement(language, 2);
     let statements = match language {
         Language::Python => format!("print({}, file=sys.stderr){between}{exit}", message.text()),
-        _ if between == "; " || !crate::fix::script::before(&ending.at).trim_end().ends_with(['{', ';']) => format!("{{ console.error({}); {exit}; }}", message.text()),
+        _ if between == "; " || !crate::fix::script::before(&ending.at).trim_end().ends_with(['{', ';']) => {
+            format!("{{ console.error({}); {exit}; }}", message.text())
+        }
         _ => format!("console.error({});{between}{exit};", message.text()),
     };
     Some([target.importing(&ending.at, language, &["sys"]), vec![target.replace(&ending.at, statements)]].concat())

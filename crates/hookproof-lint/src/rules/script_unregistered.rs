@@ -41,7 +41,8 @@ fn check(project: &Project, report: &mut Report) {
         let tools = if stray.matcher.is_empty() { String::new() } else { format!(" for {}", stray.matcher) };
         let title = format!("register it on {}{tools} in {settings}", stray.event);
         let table = json!({stray.event.name(): [stray.group()]});
-        let edit = (is_gate && stray.doubt.is_none()).then(|| mend::move_hooks(&table, &stray.settings, &project.registry.environment));
+        let edit = (is_gate && stray.doubt.is_none())
+            .then(|| mend::move_hooks(&table, &stray.settings, &project.registry.environment));
         let finding = report
             .add(severity, stray.at.clone(), message)
             .help(format!("{title}, or delete it"))
@@ -62,15 +63,34 @@ mod tests {
     #[test]
     fn severity_follows_the_evidence() {
         reports(&RULE, Warning, Example::EMPTY.files(&[("~/.claude/hooks/guard.sh", GATE)]));
-        reports(&RULE, Error, Example::EMPTY.files(&[(".claude/hooks/guard.sh", GATE), ("CLAUDE.md", "The hook guard.sh stops that.")]));
-        reports(&RULE, Advice, Example::EMPTY.files(&[(".claude/hooks/guard.sh", GATE), (".claude/settings.example.json", "guard.sh")]));
+        reports(
+            &RULE,
+            Error,
+            Example::EMPTY.files(&[(".claude/hooks/guard.sh", GATE), ("CLAUDE.md", "The hook guard.sh stops that.")]),
+        );
+        reports(
+            &RULE,
+            Advice,
+            Example::EMPTY.files(&[(".claude/hooks/guard.sh", GATE), (".claude/settings.example.json", "guard.sh")]),
+        );
         mends(&RULE, RULE.bad, r#""matcher": "Bash""#);
     }
 
     #[test]
     fn helpers_tests_and_tools_are_quiet() {
-        quiet(&RULE, Example::BASH.script("run.sh", "#!/bin/sh\nexec \"$(dirname \"$0\")/guard.sh\"\n").files(&[(".claude/hooks/guard.sh", GATE)]));
-        quiet(&RULE, Example::EMPTY.files(&[(".claude/hooks/test_guard.sh", GATE), (".claude/hooks/lib/guard.sh", GATE)]));
-        quiet(&RULE, Example::EMPTY.files(&[(".claude/hooks/tidy.sh", "#!/bin/sh\n[ $# = 1 ] || exit 2\nrm \"$1\"\n")]));
+        quiet(
+            &RULE,
+            Example::BASH
+                .script("run.sh", "#!/bin/sh\nexec \"$(dirname \"$0\")/guard.sh\"\n")
+                .files(&[(".claude/hooks/guard.sh", GATE)]),
+        );
+        quiet(
+            &RULE,
+            Example::EMPTY.files(&[(".claude/hooks/test_guard.sh", GATE), (".claude/hooks/lib/guard.sh", GATE)]),
+        );
+        quiet(
+            &RULE,
+            Example::EMPTY.files(&[(".claude/hooks/tidy.sh", "#!/bin/sh\n[ $# = 1 ] || exit 2\nrm \"$1\"\n")]),
+        );
     }
 }

@@ -22,7 +22,8 @@ unrelated settings whose meaning cannot be told.",
 fn check(project: &Project, report: &mut Report) {
     for (flaw, victims) in project.registry.flaws.iter().zip(mend::victims(project)) {
         // Misplaced hooks that void a file with nothing else in it are `file-not-loaded` alone.
-        let loses_more = |place: &hookproof_engine::Place| place.document.value.as_object().is_some_and(|keys| keys.len() > 1);
+        let loses_more =
+            |place: &hookproof_engine::Place| place.document.value.as_object().is_some_and(|keys| keys.len() > 1);
         if flaw.cost == Cost::DropsEntry || mend::is_nesting(flaw) && !flaw.place.as_ref().is_some_and(loses_more) {
             continue;
         }
@@ -65,9 +66,21 @@ mod tests {
                 Example::EMPTY.files(&[(".claude/settings.json", $text)])
             };
         }
-        mends(&RULE, settings!(r#"{"hooks": {"PreToolUse": [{"matcher": ["Edit", "Write"], "hooks": [],}]}}"#), r#""Edit|Write", "hooks": []}"#);
-        mends(&RULE, settings!(r#"{"hooks": {"PreToolUse": [{"matcher": "Bash", "command": "x"}]}}"#), r#"{"matcher": "Bash", "hooks": [{"command": "x", "type": "command"}]}"#);
-        mends(&RULE, settings!(r#"{"hooks": {"PreToolUse": "x"}}"#), r#"[{"hooks": [{"type": "command", "command": "x"}]}]"#);
+        mends(
+            &RULE,
+            settings!(r#"{"hooks": {"PreToolUse": [{"matcher": ["Edit", "Write"], "hooks": [],}]}}"#),
+            r#""Edit|Write", "hooks": []}"#,
+        );
+        mends(
+            &RULE,
+            settings!(r#"{"hooks": {"PreToolUse": [{"matcher": "Bash", "command": "x"}]}}"#),
+            r#"{"matcher": "Bash", "hooks": [{"command": "x", "type": "command"}]}"#,
+        );
+        mends(
+            &RULE,
+            settings!(r#"{"hooks": {"PreToolUse": "x"}}"#),
+            r#"[{"hooks": [{"type": "command", "command": "x"}]}]"#,
+        );
         mends(&RULE, settings!(r#"{"hooks": [{"event": "PreToolUse", "hooks": []}]}"#), r#""PreToolUse": ["#);
     }
 

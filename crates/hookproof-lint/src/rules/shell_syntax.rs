@@ -30,7 +30,9 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let is_mild = |fault: &&SyntaxFault| matches!(fault.kind, SyntaxFaultKind::Bashism { fatal: false, .. });
     for fault in faults.iter().filter(|it| !is_mild(it)).chain(faults.iter().filter(is_mild)) {
         let file = target.facts.files.iter().find(|file| Some(file.path.as_path()) == fault.at.path());
-        if seen.insert(fault.at.path()) && !file.is_some_and(|it| it.language == Some(Language::Shell) && has_windows_line_ends(it)) {
+        if seen.insert(fault.at.path())
+            && !file.is_some_and(|it| it.language == Some(Language::Shell) && has_windows_line_ends(it))
+        {
             describe(target, fault, file, report);
         }
     }
@@ -40,7 +42,8 @@ fn describe(target: &Target<'_>, fault: &SyntaxFault, file: Option<&ScriptFile>,
     let (hook, at) = (target.hook, target.locate(&fault.at));
     let is_main = file.is_none_or(|file| file.from.path().is_none());
     let is_masked = target.own_launches().any(|launch| launch.failure_handled) && file.is_some();
-    let blocks = hook.event.has_veto() && hook.event.spec().heeds_exit_2 && !hook.handler.in_background && is_main && !is_masked;
+    let blocks =
+        hook.event.has_veto() && hook.event.spec().heeds_exit_2 && !hook.handler.in_background && is_main && !is_masked;
     let (stops, death) = match blocks {
         true => ("exits 2, which blocks whatever the hook matches", Death::BlocksEverything),
         false => ("stops", Death::NeverRuns),
@@ -52,15 +55,21 @@ fn describe(target: &Target<'_>, fault: &SyntaxFault, file: Option<&ScriptFile>,
         (SyntaxFaultKind::Unparsed, language) => {
             // The TypeScript grammar trails the language.
             let severity = if language == Language::TypeScript { Severity::Advice } else { Severity::Warning };
-            report.add(severity, at, "this does not parse; if the interpreter agrees, the hook crashes before it does anything");
+            report.add(
+                severity,
+                at,
+                "this does not parse; if the interpreter agrees, the hook crashes before it does anything",
+            );
         }
         (SyntaxFaultKind::Bashism { construct, fatal }, _) => {
             let sh = target.registry().environment.find_program("sh").filter(|_| !target.project.is_audit());
             let is_dash = sh.is_some_and(|sh| file_name(&real_path(&sh)) == "dash");
             let result = if fatal { stops } else { "does something else than was meant" };
             let message = match is_dash {
-                true => format!("{construct} is bash, and sh runs this: it {result}"),
-                false => format!("{construct} is bash, and sh runs this: where that is dash, as on Debian and Ubuntu, it {result}"),
+                true => format!("sh runs this, and only bash has {construct}: it {result}"),
+                false => format!(
+                    "sh runs this, and only bash has {construct}: where that is dash, as on Debian and Ubuntu, it {result}"
+                ),
             };
             report
                 .add(if is_dash { Severity::Error } else { Severity::Warning }, at, message)
@@ -80,7 +89,9 @@ fn use_bash<'a>(target: &Target<'a>, fault: &SyntaxFault, mut file: Option<&'a S
         }
     }
     let starts_it = |at: &Span| file.map_or_else(|| at.contains(&fault.at), |file| file.from == *at);
-    if let Some(launch) = target.facts.launches.iter().find(|it| matches!(it.name(), "sh" | "dash") && starts_it(&it.at)) {
+    if let Some(launch) =
+        target.facts.launches.iter().find(|it| matches!(it.name(), "sh" | "dash") && starts_it(&it.at))
+    {
         return Fix::safe("run it with bash", [target.replace(&launch.program.at, "bash")]);
     }
     match (file, &target.hook.handler.action) {
@@ -100,10 +111,15 @@ pub(super) fn begin_with(target: &Target<'_>, file: &ScriptFile, line: &str) -> 
     let (range, new, title) = match (text[lead..].starts_with("#!"), lead) {
         (true, 0) => (0..text.lines().next()?.len(), line.to_owned(), format!("begin it with {line}")),
         (true, _) => (0..lead, String::new(), "move the #! line to the very top".to_owned()),
-        (false, _) => (0..text.len() - text.trim_start_matches('\u{feff}').len(), format!("{line}\n"), format!("begin it with {line}")),
+        (false, _) => (
+            0..text.len() - text.trim_start_matches('\u{feff}').len(),
+            format!("{line}\n"),
+            format!("begin it with {line}"),
+        ),
     };
     // Options such as `-e` must survive the change of shell.
-    let options = text[range.clone()].split_once(" -").map(|(_, options)| format!("\nset -{options}")).unwrap_or_default();
+    let options =
+        text[range.clone()].split_once(" -").map(|(_, options)| format!("\nset -{options}")).unwrap_or_default();
     Fix::safe(title, [target.replace(&whole.with(range), new + &options)])
 }
 
@@ -117,13 +133,20 @@ mod tests {
         mends(&RULE, RULE.bad, "#!/usr/bin/env bash\n[[");
         mends(&RULE, Example::BASH.script("a.sh", "#!/bin/sh -e\na=(1 2)\n"), "#!/usr/bin/env bash\nset -e\na=");
         mends(&RULE, Example::BASH.script("a.sh", "\n#!/bin/bash\na=(1 2)\n"), "#!/bin/bash\na=");
-        mends(&RULE, Example::BASH.script("a.sh", "#!/bin/bash\na=(1 2)\n").command("sh .claude/hooks/a.sh"), "\"bash .claude");
+        mends(
+            &RULE,
+            Example::BASH.script("a.sh", "#!/bin/bash\na=(1 2)\n").command("sh .claude/hooks/a.sh"),
+            "\"bash .claude",
+        );
         mends(&RULE, Example::BASH.command("grep -q x <<< \"$(cat)\""), "bash -c 'grep");
     }
 
     #[test]
     fn a_syntax_error_locks_and_portable_code_is_quiet() {
-        assert_eq!(reports(&RULE, Severity::Error, Example::BASH.command("echo 'oops")).death, Some(Death::BlocksEverything));
+        assert_eq!(
+            reports(&RULE, Severity::Error, Example::BASH.command("echo 'oops")).death,
+            Some(Death::BlocksEverything)
+        );
         quiet(&RULE, Example::BASH.command("bash -c '[[ -f x ]] || exit 0'"));
         quiet(&RULE, Example::BASH.command("[ -f x ] && echo '[[ x ]]'"));
     }

@@ -32,22 +32,35 @@ fn check(target: &Target<'_>, report: &mut Report) {
     }
     check_children(target, report);
     let timeout = target.registry().timeout_of(hook).as_secs_f64();
-    let heavy = target.facts.launches.iter().filter(|launch| !launch.background && is_heavy(launch)).min_by_key(|it| it.conditional);
+    let heavy = target
+        .facts
+        .launches
+        .iter()
+        .filter(|launch| !launch.background && is_heavy(launch))
+        .min_by_key(|it| it.conditional);
     // A gate that is killed and lets the action through is `gate-fails-open`.
     let is_open_gate = target.intent.is_gate && hook.event.has_veto() && !target.fails_closed();
     match (longest_wait(target), heavy, hook.event) {
         (Some((wait, seconds, is_certain)), ..) if seconds >= timeout && !is_open_gate => {
-            let (when, locks) = (if is_certain { "" } else { "at times " }, hook.event.has_veto() && target.fails_closed());
+            let (when, locks) =
+                (if is_certain { "" } else { "at times " }, hook.event.has_veto() && target.fails_closed());
             let result = if locks { ", which blocks whatever it matches" } else { "" };
             report
-                .add(if is_certain { Severity::Error } else { Severity::Warning }, target.locate(&wait.at), format!("this hook {when}waits {seconds} s and is killed after {timeout} s{result}"))
+                .add(
+                    if is_certain { Severity::Error } else { Severity::Warning },
+                    target.locate(&wait.at),
+                    format!("this hook {when}waits {seconds} s and is killed after {timeout} s{result}"),
+                )
                 .help(longer_help(target))
                 .kills((locks && is_certain).then_some(Death::BlocksEverything))
                 .fix(raise_timeout(target, seconds));
         }
         (_, Some(launch), Event::SessionEnd) if timeout < PATIENCE => {
             report
-                .warning(target.locate(&launch.at), format!("this hook is killed after {timeout} s, which is seldom enough for {}", launch.name()))
+                .warning(
+                    target.locate(&launch.at),
+                    format!("this hook is killed after {timeout} s, which is seldom enough for {}", launch.name()),
+                )
                 .help(longer_help(target))
                 .fix(raise_timeout(target, 25.0));
         }
@@ -55,13 +68,25 @@ fn check(target: &Target<'_>, report: &mut Report) {
             report.warning(target.locate(&wait.at), format!("every prompt waits {seconds} s for this")).help(RARER);
         }
         (_, Some(launch), Event::UserPromptSubmit) => {
-            let is_rare = launch.conditional && target.facts.tests.iter().any(|test| test.pattern().is_some() || matches!(test.check, hookproof_script::Check::Exceeds));
+            let is_rare = launch.conditional
+                && target
+                    .facts
+                    .tests
+                    .iter()
+                    .any(|test| test.pattern().is_some() || matches!(test.check, hookproof_script::Check::Exceeds));
             let severity = if is_rare { Severity::Advice } else { Severity::Warning };
-            report.add(severity, target.locate(&launch.at), format!("every prompt waits for {} to finish", launch.name())).help(RARER);
+            report
+                .add(severity, target.locate(&launch.at), format!("every prompt waits for {} to finish", launch.name()))
+                .help(RARER);
         }
         (_, _, Event::SessionEnd) if timeout < PATIENCE => {
             if let Some(call) = target.facts.network.first() {
-                report.advice(target.locate(call), format!("this hook is killed after {timeout} s, which a slow network outlasts")).help(longer_help(target));
+                report
+                    .advice(
+                        target.locate(call),
+                        format!("this hook is killed after {timeout} s, which a slow network outlasts"),
+                    )
+                    .help(longer_help(target));
             }
         }
         _ => {}
@@ -72,7 +97,9 @@ const RARER: &str = "move the work to a rarer event, such as SessionStart or Sto
 
 fn longer_help(target: &Target<'_>) -> &'static str {
     match (target.hook.event, target.hook.origin.scope) {
-        (Event::SessionEnd, Scope::Plugin) => "hand the work to a detached process, since a plugin's timeout does not count here",
+        (Event::SessionEnd, Scope::Plugin) => {
+            "hand the work to a detached process, since a plugin's timeout does not count here"
+        }
         _ => "give it a longer `timeout`",
     }
 }
@@ -82,21 +109,38 @@ fn check_children(target: &Target<'_>, report: &mut Report) {
     const BRIEF: &str = "afplay aplay paplay play say espeak osascript notify-send terminal-notifier open xdg-open touch rm mv cp date cat jq echo printf";
     let facts = target.facts;
     let Some(child) = facts.launches.iter().find(|launch| launch.background && launch.holds_output) else { return };
-    if facts.launches.iter().any(|launch| launch.name() == "wait") || child.at.source.text.lines().any(|line| line.split_whitespace().next() == Some("wait")) {
+    if facts.launches.iter().any(|launch| launch.name() == "wait")
+        || child.at.source.text.lines().any(|line| line.split_whitespace().next() == Some("wait"))
+    {
         return;
     }
-    let is_brief = facts.launches.iter().filter(|it| it.background && it.holds_output).all(|it| BRIEF.split(' ').any(|name| name == it.name()));
+    let is_brief = facts
+        .launches
+        .iter()
+        .filter(|it| it.background && it.holds_output)
+        .all(|it| BRIEF.split(' ').any(|name| name == it.name()));
     let result = match target.release().version() >= OUTPUT_GRACE.since {
         true => "waits for it and then cuts its output off",
         false => "waits until it ends",
     };
-    let is_shell = child.in_command || facts.files.iter().any(|it| Some(it.path.as_path()) == child.at.path() && it.language == Some(Language::Shell));
+    let is_shell = child.in_command
+        || facts
+            .files
+            .iter()
+            .any(|it| Some(it.path.as_path()) == child.at.path() && it.language == Some(Language::Shell));
     let is_whole_job = child.at.source.text[child.at.end..].trim_start_matches(' ').starts_with('&');
     let redirect = if child.at.text().contains('>') { " 2>/dev/null" } else { " >/dev/null 2>&1" };
     report
-        .add(if is_brief { Severity::Advice } else { Severity::Warning }, target.locate(&child.at), format!("this is left running with the hook's output, so Claude Code {result}"))
+        .add(
+            if is_brief { Severity::Advice } else { Severity::Warning },
+            target.locate(&child.at),
+            format!("this is left running with the hook's output, so Claude Code {result}"),
+        )
         .help("redirect its stdout and stderr")
-        .fix(Fix::safe("redirect its output", (is_shell && is_whole_job).then(|| target.insert_after(&child.at, redirect))));
+        .fix(Fix::safe(
+            "redirect its output",
+            (is_shell && is_whole_job).then(|| target.insert_after(&child.at, redirect)),
+        ));
 }
 
 /// The longest sleep, the seconds that the hook may sleep in all, and whether it always does.
@@ -109,14 +153,22 @@ pub(super) fn longest_wait<'a>(target: &Target<'a>) -> Option<(&'a Wait, f64, bo
 
 /// Whether the program usually takes seconds: a test run, a build, an installation, a model.
 pub(super) fn is_heavy(launch: &Launch) -> bool {
-    let first = launch.arguments.iter().filter_map(|word| word.value.as_deref()).find(|word| !word.starts_with('-')).unwrap_or_default();
-    let asks_version = launch.arguments.iter().any(|word| matches!(word.value.as_deref(), Some("--version" | "-v" | "-V" | "--help")));
+    let first = launch
+        .arguments
+        .iter()
+        .filter_map(|word| word.value.as_deref())
+        .find(|word| !word.starts_with('-'))
+        .unwrap_or_default();
+    let asks_version =
+        launch.arguments.iter().any(|word| matches!(word.value.as_deref(), Some("--version" | "-v" | "-V" | "--help")));
     !asks_version
         && match launch.name() {
-            "pytest" | "jest" | "vitest" | "tsc" | "mypy" | "pyright" | "mvn" | "gradle" | "gradlew" | "xcodebuild" | "tox" | "rspec" => true,
+            "pytest" | "jest" | "vitest" | "tsc" | "mypy" | "pyright" | "mvn" | "gradle" | "gradlew" | "xcodebuild"
+            | "tox" | "rspec" => true,
             "npm" | "pnpm" | "yarn" | "bun" | "pip" | "pip3" => {
                 let is_long = |word: &str| ["test", "build", "install", "ci", "lint", "typecheck"].contains(&word);
-                launch.script.is_none() && launch.arguments.iter().filter_map(|word| word.value.as_deref()).take(2).any(is_long)
+                launch.script.is_none()
+                    && launch.arguments.iter().filter_map(|word| word.value.as_deref()).take(2).any(is_long)
             }
             "cargo" | "go" | "dotnet" | "make" | "docker" => ["test", "build", "check", "clippy"].contains(&first),
             "git" => ["push", "pull", "fetch", "clone"].contains(&first),
@@ -130,7 +182,10 @@ pub(super) fn raise_timeout(target: &Target<'_>, seconds: f64) -> Option<Fix> {
     let hook = target.hook;
     let timeout = (2.0 * seconds + 5.0).ceil() as u32;
     let helps = hook.event != Event::SessionEnd || hook.origin.scope != Scope::Plugin && seconds < 60.0;
-    Fix::risky(format!("raise its timeout to {timeout}"), helps.then(|| Edit::set(&hook.place.child("timeout"), timeout)))
+    Fix::risky(
+        format!("raise its timeout to {timeout}"),
+        helps.then(|| Edit::set(&hook.place.child("timeout"), timeout)),
+    )
 }
 
 #[cfg(all(test, unix))]

@@ -21,7 +21,8 @@ an error beside a hook that has no bound, and a warning beside any other that ca
 
 fn check(target: &Target<'_>, report: &mut Report) {
     let (hook, registry) = (target.hook, target.registry());
-    let asks_a_model = hook.event.is_stop() && matches!(hook.handler.action, Action::Prompt { .. } | Action::Agent { .. });
+    let asks_a_model =
+        hook.event.is_stop() && matches!(hook.handler.action, Action::Prompt { .. } | Action::Agent { .. });
     let setting = registry.variable_setting(STOP_CAP_VARIABLE);
     let is_lifted = || registry.stop_cap().is_none() && (setting.is_some() || !target.project.is_audit());
     if !(asks_a_model || blocks(target).next().is_some()) || !is_lifted() {
@@ -32,7 +33,11 @@ fn check(target: &Target<'_>, report: &mut Report) {
         None => (Severity::Warning, "nothing ends the turn if a Stop hook's own bound fails"),
     };
     report
-        .add(severity, setting.as_ref().map_or_else(|| hook.location(), |place| place.key_location()), format!("with {STOP_CAP_VARIABLE}=0, {result}"))
+        .add(
+            severity,
+            setting.as_ref().map_or_else(|| hook.location(), |place| place.key_location()),
+            format!("with {STOP_CAP_VARIABLE}=0, {result}"),
+        )
         .help("remove the setting, or give it a number above 0")
         .fix(Fix::risky("remove the setting", setting.as_ref().map(Edit::remove)));
 }

@@ -39,7 +39,10 @@ fn check(target: &Target<'_>, report: &mut Report) {
         None => "without end".to_owned(),
     };
     report
-        .warning(target.locate(&ending.at), format!("while Claude cannot satisfy this hook, it is sent back to work {rounds}"))
+        .warning(
+            target.locate(&ending.at),
+            format!("while Claude cannot satisfy this hook, it is sent back to work {rounds}"),
+        )
         .help(format!("exit 0 when the payload's `{FIELD}` is true"))
         .fix(add_guard(target));
 }
@@ -48,17 +51,24 @@ fn check(target: &Target<'_>, report: &mut Report) {
 pub(super) fn blocks<'a>(target: &Target<'a>) -> impl Iterator<Item = &'a Ending> + use<'a> {
     let is_waited_for = target.hook.event.is_stop() && !target.hook.handler.in_background;
     let refusals = target.intent.refusing(target.facts);
-    refusals.filter(move |(_, reading)| is_waited_for && reading.answer.decision == Decision::Block).map(|(ending, _)| ending)
+    refusals
+        .filter(move |(_, reading)| is_waited_for && reading.answer.decision == Decision::Block)
+        .map(|(ending, _)| ending)
 }
 
 /// One of [`blocks`] that nothing bounds.
 pub(super) fn endless<'a>(target: &Target<'a>) -> Option<&'a Ending> {
     let facts = target.facts;
     let first = blocks(target).next()?;
-    let is_guard = |test: &hookproof_script::Test| test.subject.field() == Some(FIELD) || test.pattern().is_some_and(|it| it.text.contains(FIELD));
+    let is_guard = |test: &hookproof_script::Test| {
+        test.subject.field() == Some(FIELD) || test.pattern().is_some_and(|it| it.text.contains(FIELD))
+    };
     // What was not read may hold the guard.
     let may_be_hidden = || !facts.is_complete() && first.at.source.text.contains(FIELD);
-    if facts.tests.iter().any(is_guard) || facts.field_reads.iter().any(|read| read.field == FIELD && read.tested) || may_be_hidden() {
+    if facts.tests.iter().any(is_guard)
+        || facts.field_reads.iter().any(|read| read.field == FIELD && read.tested)
+        || may_be_hidden()
+    {
         return None;
     }
     let changed: HashSet<_> = facts.file_changes.iter().flat_map(names_in).collect();
@@ -73,8 +83,11 @@ pub(super) fn endless<'a>(target: &Target<'a>) -> Option<&'a Ending> {
 
 /// The words by which a statement may name a file.
 fn names_in(at: &Span) -> impl Iterator<Item = &str> {
-    const COMMON: &[&str] = &["CLAUDE_PROJECT_DIR", "claude", "HOME", "echo", "path", "Path", "join", "null", "open", "input", "INPUT"];
-    at.text().split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| word.len() > 3 && !COMMON.contains(word))
+    const COMMON: &[&str] =
+        &["CLAUDE_PROJECT_DIR", "claude", "HOME", "echo", "path", "Path", "join", "null", "open", "input", "INPUT"];
+    at.text()
+        .split(|it: char| !it.is_alphanumeric() && it != '_')
+        .filter(|word| word.len() > 3 && !COMMON.contains(word))
 }
 
 fn add_guard(target: &Target<'_>) -> Option<Fix> {
@@ -86,7 +99,8 @@ fn add_guard(target: &Target<'_>) -> Option<Fix> {
         let text = &main.source.text;
         let start = if text.starts_with("#!") { text.find('\n')? + 1 } else { 0 };
         let guard = format!("if grep -q {pattern}; then exit 0; fi\n");
-        let edit = (main.language == Some(Language::Shell)).then(|| target.replace(&Span::whole(&main.source).with(start..start), guard));
+        let edit = (main.language == Some(Language::Shell))
+            .then(|| target.replace(&Span::whole(&main.source).with(start..start), guard));
         return Fix::risky(title, edit);
     };
     let line = read.at.lines();
@@ -98,9 +112,15 @@ fn add_guard(target: &Target<'_>) -> Option<Fix> {
     let name = left.split_whitespace().next_back().filter(|name| hookproof_shell::is_variable_name(name))?;
     let right = right.trim().trim_end_matches(';');
     let guard = match read.language {
-        Language::Shell if right.trim_matches('"') == "$(cat)" => format!("if printf '%s' \"${name}\" | grep -q {pattern}; then exit 0; fi"),
-        Language::Python if right.starts_with("json.load") && right.ends_with(')') => format!("if {name}.get(\"{FIELD}\"):\n{indent}    raise SystemExit(0)"),
-        Language::JavaScript | Language::TypeScript if right.starts_with("JSON.parse(") && right.ends_with(')') => format!("if ({name}.{FIELD}) process.exit(0);"),
+        Language::Shell if right.trim_matches('"') == "$(cat)" => {
+            format!("if printf '%s' \"${name}\" | grep -q {pattern}; then exit 0; fi")
+        }
+        Language::Python if right.starts_with("json.load") && right.ends_with(')') => {
+            format!("if {name}.get(\"{FIELD}\"):\n{indent}    raise SystemExit(0)")
+        }
+        Language::JavaScript | Language::TypeScript if right.starts_with("JSON.parse(") && right.ends_with(')') => {
+            format!("if ({name}.{FIELD}) process.exit(0);")
+        }
         _ => return None,
     };
     Fix::risky(title, [target.insert_after(&line, format!("\n{indent}{guard}"))])
@@ -118,19 +138,45 @@ mod tests {
     fn a_guard_is_added_in_each_language() {
         mends(&RULE, RULE.bad, "input=$(cat)\nif printf");
         mends(&RULE, STOP.script("a.sh", "#!/bin/sh\nmake test >&2 || exit 2\n"), "#!/bin/sh\nif grep -q");
-        mends(&RULE, STOP.script("a.py", "import json, sys\ndata = json.load(sys.stdin)\nprint('go on', file=sys.stderr)\nsys.exit(2)\n"), "if data.get(");
-        mends(&RULE, STOP.script("a.js", "const data = JSON.parse(require('fs').readFileSync(0));\nprocess.exit(2);\n"), "if (data.stop_hook_active)");
+        mends(
+            &RULE,
+            STOP.script(
+                "a.py",
+                "import json, sys\ndata = json.load(sys.stdin)\nprint('go on', file=sys.stderr)\nsys.exit(2)\n",
+            ),
+            "if data.get(",
+        );
+        mends(
+            &RULE,
+            STOP.script("a.js", "const data = JSON.parse(require('fs').readFileSync(0));\nprocess.exit(2);\n"),
+            "if (data.stop_hook_active)",
+        );
     }
 
     #[test]
     fn context_keeps_the_turn_going_too() {
-        reports(&RULE, Warning, STOP.command(r#"echo '{"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": "Tidy up."}}'"#));
+        reports(
+            &RULE,
+            Warning,
+            STOP.command(
+                r#"echo '{"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": "Tidy up."}}'"#,
+            ),
+        );
     }
 
     #[test]
     fn a_counter_or_a_lock_file_is_a_bound() {
-        quiet(&RULE, STOP.script("a.sh", "#!/bin/sh\nlock=/tmp/asked\n[ -f \"$lock\" ] && exit 0\ntouch \"$lock\"\nexit 2\n"));
-        quiet(&RULE, STOP.script("a.sh", "#!/bin/sh\nn=$(cat /tmp/n || echo 0)\n[ \"$n\" -ge 3 ] && exit 0\necho $((n + 1)) > /tmp/n\nexit 2\n"));
+        quiet(
+            &RULE,
+            STOP.script("a.sh", "#!/bin/sh\nlock=/tmp/asked\n[ -f \"$lock\" ] && exit 0\ntouch \"$lock\"\nexit 2\n"),
+        );
+        quiet(
+            &RULE,
+            STOP.script(
+                "a.sh",
+                "#!/bin/sh\nn=$(cat /tmp/n || echo 0)\n[ \"$n\" -ge 3 ] && exit 0\necho $((n + 1)) > /tmp/n\nexit 2\n",
+            ),
+        );
         quiet(&RULE, STOP.command("date >> ~/turns.log"));
     }
 }

@@ -64,29 +64,63 @@ fn check(target: &Target<'_>, report: &mut Report) {
         }
         let Some((test, condition)) = tests().next_back() else { continue };
         let is_parser = matches!((&test.check, &test.subject), (Question::Succeeds, Subject::Program(name)) if name.ends_with("jq"));
-        let gives_up = ending.status == Status::Code(0) && ending.termination == Termination::Exit && ending.at.start > test.at.start && test.at.lines().end + 200 > ending.at.start;
+        let gives_up = ending.status == Status::Code(0)
+            && ending.termination == Termination::Exit
+            && ending.at.start > test.at.start
+            && test.at.lines().end + 200 > ending.at.start;
         if is_parser && !condition.holds && gives_up && !reading.objects() && seen.insert(&ending.at) {
             let severity = if Wording::chooses_to_fail_open(&ending.at) { Severity::Advice } else { mildest };
-            report.add(severity, target.locate(&ending.at), format!("if the payload cannot be parsed this exits 0, so {result}")).help(HELP);
+            report
+                .add(
+                    severity,
+                    target.locate(&ending.at),
+                    format!("if the payload cannot be parsed this exits 0, so {result}"),
+                )
+                .help(HELP);
         }
     }
-    let deciding: HashSet<_> = target.intent.refusing(facts).flat_map(|(ending, _)| &ending.conditions).filter(|it| it.holds && facts.tests[it.test].pattern().is_some() && facts.tests[it.test].subject.field().is_some()).map(|it| it.test).collect();
-    let is_before_all = |tests: usize| target.intent.refusing(facts).all(|(ending, _)| ending.conditions.last().is_some_and(|last| last.test >= tests));
+    let deciding: HashSet<_> = target
+        .intent
+        .refusing(facts)
+        .flat_map(|(ending, _)| &ending.conditions)
+        .filter(|it| {
+            it.holds && facts.tests[it.test].pattern().is_some() && facts.tests[it.test].subject.field().is_some()
+        })
+        .map(|it| it.test)
+        .collect();
+    let is_before_all = |tests: usize| {
+        target.intent.refusing(facts).all(|(ending, _)| ending.conditions.last().is_some_and(|last| last.test >= tests))
+    };
     for (index, endings) in handled {
         let catch = &facts.catches[index];
         let covers_checks = catch.catches_all && catch.covers_tests.clone().any(|test| deciding.contains(&test));
-        let certain = facts.hazards.iter().find(|it| it.caught == Some(index) && matches!(it.kind, HazardKind::MissingFile(_) | HazardKind::Undefined(_)));
+        let certain = facts.hazards.iter().find(|it| {
+            it.caught == Some(index) && matches!(it.kind, HazardKind::MissingFile(_) | HazardKind::Undefined(_))
+        });
         let is_open = endings.iter().all(|(_, reading)| !reading.objects());
         let is_fatal = certain.is_some_and(|hazard| is_before_all(hazard.tests_before));
- if !(covers_checks || catch.covers_parse || is_fatal) || !is_open || !seen.insert(&catch.at) {
+        if !(covers_checks || catch.covers_parse || is_fatal) || !is_open || !seen.insert(&catch.at) {
             continue;
         }
         let is_reported = endings.iter().all(|(ending, _)| ending.status != Status::Code(0));
         let is_chosen = Wording::chooses_to_fail_open(&catch.at) || (is_reported && !covers_checks);
-        let severity = if is_fatal { Severity::Error } else if is_chosen { Severity::Advice } else { mildest };
-        let what = if is_fatal { "every run" } else if covers_checks { "any error in the checks" } else { "a payload that cannot be read" };
+        let severity = if is_fatal {
+            Severity::Error
+        } else if is_chosen {
+            Severity::Advice
+        } else {
+            mildest
+        };
+        let what = if is_fatal {
+            "every run"
+        } else if covers_checks {
+            "any error in the checks"
+        } else {
+            "a payload that cannot be read"
+        };
         let head = catch.at.with(catch.at.start..catch.at.start + catch.at.text().lines().next().map_or(0, str::len));
-        let finding = report.add(severity, target.locate(&head), format!("{what} ends up here, and then {result}")).help(HELP);
+        let finding =
+            report.add(severity, target.locate(&head), format!("{what} ends up here, and then {result}")).help(HELP);
         match certain.filter(|_| is_fatal) {
             Some(hazard) => finding.related(target.locate(&hazard.at), "this always fails").kills(Death::NeverBlocks),
             None => finding.fix(closed(target, catch, endings[0].0).filter(|_| severity == Severity::Warning)),
@@ -97,6 +131,14 @@ fn check(target: &Target<'_>, report: &mut Report) {
 const HELP: &str = "say what went wrong on stderr and exit 2, or say in a comment that it is meant to fail open";
 
 fn closed(target: &Target<'_>, catch: &Catch, ending: &Ending) -> Option<Fix> {
-    let literal = ending.literal.as_ref().filter(|literal| catch.at.contains(literal) && target.intent.readings.iter().zip(&target.facts.endings).all(|(reading, other)| other.literal != ending.literal || reading.attempts.is_empty()))?;
+    let literal = ending.literal.as_ref().filter(|literal| {
+        catch.at.contains(literal)
+            && target
+                .intent
+                .readings
+                .iter()
+                .zip(&target.facts.endings)
+                .all(|(reading, other)| other.literal != ending.literal || reading.attempts.is_empty())
+    })?;
     Fix::risky("exit 2", [target.replace(literal, "2")]).map(Fix::failing_closed)
 }

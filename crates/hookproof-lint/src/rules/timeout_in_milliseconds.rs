@@ -31,7 +31,10 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let safety = if target.intent.is_gate && may_need_longer { Safety::Unsafe } else { Safety::Safe };
     let place = target.hook.place.child("timeout");
     report
-        .warning(place.location(), format!("a timeout is in seconds, so if this hook hangs, it is left to run for {span}"))
+        .warning(
+            place.location(),
+            format!("a timeout is in seconds, so if this hook hangs, it is left to run for {span}"),
+        )
         .fix(Fix::new(safety, format!("write {seconds}"), [Edit::set(&place, seconds)]));
 }
 
@@ -44,6 +47,8 @@ mod tests {
     fn only_round_thousands_are_milliseconds() {
         mends(&RULE, HOOK.fields(r#""timeout": 1500"#), r#""timeout": 2}"#);
         mends(&RULE, HOOK.fields(r#""timeout": 180000"#), r#""timeout": 180}"#);
-        [r#""timeout": 600"#, r#""timeout": 1800"#, r#""timeout": 28800"#, r#""timeout": 36000"#].iter().for_each(|it| quiet(&RULE, HOOK.fields(it)));
+        [r#""timeout": 600"#, r#""timeout": 1800"#, r#""timeout": 28800"#, r#""timeout": 36000"#]
+            .iter()
+            .for_each(|it| quiet(&RULE, HOOK.fields(it)));
     }
 }

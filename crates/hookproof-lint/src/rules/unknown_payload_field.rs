@@ -50,7 +50,9 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let tests_what_is_sent = sent().any(|read| read.tested && read.field != "tool_name" && read.field != "tool_input");
     let wrong = || reads.iter().zip(&is_sent).filter(|(_, is_sent)| !**is_sent).map(|(read, _)| read);
     // A field below a wrong one is wrong only because of it, and what is asked of it is asked of that one.
-    let is_below = |read: &FieldRead| read.field.split_once('.').is_some_and(|(top, rest)| !sends(target.hook.event, top) || rest.contains('.'));
+    let is_below = |read: &FieldRead| {
+        read.field.split_once('.').is_some_and(|(top, rest)| !sends(target.hook.event, top) || rest.contains('.'))
+    };
     let tested: HashSet<_> = wrong().filter(|read| read.tested).flat_map(|read| [&*read.field, top_of(read)]).collect();
     let mut seen = HashSet::new();
     for read in wrong().filter(|read| !is_below(read) && seen.insert(&read.at)) {
@@ -62,9 +64,15 @@ fn check(target: &Target<'_>, report: &mut Report) {
         let is_others = meant.is_none() && is_for_another_hook(target, read);
         let severity = match (&meant, is_used) {
             _ if is_fallback || is_others => continue,
-            (Some(_), true) if !read.field.starts_with("tool_input.") || target.tools_at(read).is_some() || !tests_what_is_sent => Severity::Error,
+            (Some(_), true)
+                if !read.field.starts_with("tool_input.") || target.tools_at(read).is_some() || !tests_what_is_sent =>
+            {
+                Severity::Error
+            }
             (Some(_), _) => Severity::Warning,
-            (None, true) if !tests_what_is_sent && (target.intent.is_gate || is_known_elsewhere(read)) => Severity::Error,
+            (None, true) if !tests_what_is_sent && (target.intent.is_gate || is_known_elsewhere(read)) => {
+                Severity::Error
+            }
             (None, true) if read.field.starts_with("tool_response.") || read.required => Severity::Warning,
             (None, _) if is_known_elsewhere(read) => continue,
             (None, _) => Severity::Advice,
@@ -75,10 +83,13 @@ fn check(target: &Target<'_>, report: &mut Report) {
             (false, _) => target.hook.event.to_string(),
         };
         let outcome = if read.required { "reading it crashes the hook" } else { "it is always empty" };
-        let finding = report.add(severity, target.locate(&read.at), format!("{sender} sends no `{}`, so {outcome}", read.field));
+        let finding =
+            report.add(severity, target.locate(&read.at), format!("{sender} sends no `{}`, so {outcome}", read.field));
         finding.kills((severity == Severity::Error && is_only_way(target, read)).then_some(Death::NeverBlocks));
         match meant {
-            Some(meant) => finding.help(format!("read `{meant}`")).fix(Fix::safe(format!("read `{meant}`"), [renamed(target, read, &meant)])),
+            Some(meant) => finding
+                .help(format!("read `{meant}`"))
+                .fix(Fix::safe(format!("read `{meant}`"), [renamed(target, read, &meant)])),
             None => finding.help(format!("`hookproof fire {}` shows what it sends", target.hook.event)),
         };
     }
@@ -90,12 +101,14 @@ fn top_of(read: &FieldRead) -> &str {
 
 /// Whether every refusal needs this field to match something.
 fn is_only_way(target: &Target<'_>, read: &FieldRead) -> bool {
-    let is_within = |field: &str| field.strip_prefix(&read.field).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    let is_within =
+        |field: &str| field.strip_prefix(&read.field).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     let mut refusals = target.intent.refusing(target.facts);
     !target.intent.refusals.is_empty()
         && refusals.all(|(ending, _)| {
             let matched = || target.facts.patterns_before(ending).filter(|(.., condition)| condition.holds);
-            let mut alternatives = matched().filter(|(field, _, condition)| !condition.required && *field != "tool_name").peekable();
+            let mut alternatives =
+                matched().filter(|(field, _, condition)| !condition.required && *field != "tool_name").peekable();
             matched().any(|(field, _, condition)| condition.required && is_within(field))
                 || (alternatives.peek().is_some() && alternatives.all(|(field, ..)| is_within(field)))
         })
@@ -113,7 +126,11 @@ fn is_known_elsewhere(read: &FieldRead) -> bool {
 fn is_for_another_hook(target: &Target<'_>, read: &FieldRead) -> bool {
     const NEARBY: usize = 200;
     let shares = |other: &Target<'_>| other.facts.files.iter().any(|file| Some(&*file.path) == read.at.path());
-    target.project.targets().take(NEARBY).any(|other| other.index != target.index && shares(&other) && other.is_sent(read))
+    target
+        .project
+        .targets()
+        .take(NEARBY)
+        .any(|other| other.index != target.index && shares(&other) && other.is_sent(read))
 }
 
 fn renamed(target: &Target<'_>, read: &FieldRead, meant: &str) -> Option<Edit> {
@@ -124,11 +141,13 @@ fn renamed(target: &Target<'_>, read: &FieldRead, meant: &str) -> Option<Edit> {
         return None;
     }
     let quoted = with_quotes(&read.at);
-    let is_javascript = target.language_round(&read.at).is_some_and(|language| !matches!(language, Language::Shell | Language::Python));
+    let is_javascript =
+        target.language_round(&read.at).is_some_and(|language| !matches!(language, Language::Shell | Language::Python));
     // In `const { key } = payload` the key is also the variable's name.
     if is_javascript && read.at == read.expression {
         let rest = after(&read.at).split([',', '}']).next()?.trim_end();
-        let entry = if name == key || rest.trim_start().starts_with(':') { name.to_owned() } else { format!("{name}: {key}") };
+        let entry =
+            if name == key || rest.trim_start().starts_with(':') { name.to_owned() } else { format!("{name}: {key}") };
         let whole = read.at.with(read.at.start..read.at.end + rest.len());
         return match parent {
             Some(_) if rest.contains(['{', '[', '(']) => None,

@@ -31,9 +31,17 @@ case "${path//\\//}" in */infra/*) echo "infra is protected" >&2; exit 2;; esac
 
 fn check(target: &Target<'_>, report: &mut Report) {
     let tests = target.intent.refusing(target.facts).flat_map(|(ending, _)| target.facts.tests_before(ending));
-    let mut on_paths = tests.filter(|(test, condition)| condition.holds && is_on_raw_path(test)).filter_map(|(test, _)| test.pattern());
+    let mut on_paths = tests
+        .filter(|(test, condition)| condition.holds && is_on_raw_path(test))
+        .filter_map(|(test, _)| test.pattern());
     let allows_backslash = |test: &Test| {
-        test.pattern().is_some_and(|pattern| pattern.text.contains(if matches!(pattern.kind, PatternKind::Regex(_) | PatternKind::Glob) { "\\\\" } else { "\\" }))
+        test.pattern().is_some_and(|pattern| {
+            pattern.text.contains(if matches!(pattern.kind, PatternKind::Regex(_) | PatternKind::Glob) {
+                "\\\\"
+            } else {
+                "\\"
+            })
+        })
     };
     // A slash that only stands for "anything but a slash", or beside the start, matches a Windows path too.
     let needs_slash = |text: &str| text.replace("[^/]", "").contains('/');
@@ -43,7 +51,11 @@ fn check(target: &Target<'_>, report: &mut Report) {
     }
     let severity = if is_on_windows(target) { Severity::Warning } else { Severity::Advice };
     report
-        .add(severity, target.locate(&pattern.at), "on Windows the path has backslashes, so this does not match and the call goes through")
+        .add(
+            severity,
+            target.locate(&pattern.at),
+            "on Windows the path has backslashes, so this does not match and the call goes through",
+        )
         .help("replace each backslash in the path with a slash first");
 }
 
@@ -55,9 +67,12 @@ fn is_on_windows(target: &Target<'_>) -> bool {
     const NEARBY: usize = 200;
     let names_windows = |hook: &hookproof_engine::Hook| match &hook.handler.action {
         Action::Command { command, powershell, .. } => {
-            *powershell || command.starts_with("powershell") || ["C:\\", "C:/", "D:\\", "D:/", ".ps1", "%USERPROFILE%"].iter().any(|sign| command.contains(sign))
+            *powershell
+                || command.starts_with("powershell")
+                || ["C:\\", "C:/", "D:\\", "D:/", ".ps1", "%USERPROFILE%"].iter().any(|sign| command.contains(sign))
         }
         _ => false,
     };
-    target.registry().environment.platform == Platform::Windows || target.registry().hooks.iter().take(NEARBY).any(names_windows)
+    target.registry().environment.platform == Platform::Windows
+        || target.registry().hooks.iter().take(NEARBY).any(names_windows)
 }

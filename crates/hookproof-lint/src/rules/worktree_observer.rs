@@ -24,22 +24,40 @@ fn check(target: &Target<'_>, report: &mut Report) {
         return;
     }
     let checks_out = |launch: &Launch| {
-        let is_copy = |word: &hookproof_script::Word| matches!(word.value.as_deref(), Some("worktree" | "clone" | "workspace" | "checkout"));
+        let is_copy = |word: &hookproof_script::Word| {
+            matches!(word.value.as_deref(), Some("worktree" | "clone" | "workspace" | "checkout"))
+        };
         launch.arguments.iter().any(is_copy) || matches!(launch.name(), "cp" | "rsync" | "mktemp")
     };
-    let mut printed = facts.writes.iter().filter(|write| write.stream == Stream::Stdout).map(|write| write.text.sample());
-    let prints_a_path = printed.any(|text| text.lines().any(|line| line.starts_with(['/', '…']) && !line.contains(' ')));
+    let mut printed =
+        facts.writes.iter().filter(|write| write.stream == Stream::Stdout).map(|write| write.text.sample());
+    let prints_a_path =
+        printed.any(|text| text.lines().any(|line| line.starts_with(['/', '…']) && !line.contains(' ')));
     // Where some code was not read, only a script that never speaks of worktrees is taken for an observer.
-    let speaks_of_it = |text: &str| ["WorktreeCreate", "WorktreeRemove"].iter().fold(text.to_owned(), |text, it| text.replace(it, "")).contains("worktree add");
-    let may_be_hidden = target.gap().is_some() && (facts.files.is_empty() || facts.files.iter().any(|file| speaks_of_it(&file.source.text)));
+    let speaks_of_it = |text: &str| {
+        ["WorktreeCreate", "WorktreeRemove"]
+            .iter()
+            .fold(text.to_owned(), |text, it| text.replace(it, ""))
+            .contains("worktree add")
+    };
+    let may_be_hidden = target.gap().is_some()
+        && (facts.files.is_empty() || facts.files.iter().any(|file| speaks_of_it(&file.source.text)));
     let is_stranger = |launch: &Launch| {
-        launch.holds_output && launch.target().path.is_none() && !hookproof_script::is_familiar(launch.name()) && facts.endings.iter().any(|it| matches!(&it.status, Status::FailureOf(name) if name == launch.name()))
-&& facts.writes.iter().all(|write| write.at != launch.at)
+        launch.holds_output
+            && launch.target().path.is_none()
+            && !hookproof_script::is_familiar(launch.name())
+            && facts.endings.iter().any(|it| matches!(&it.status, Status::FailureOf(name) if name == launch.name()))
+            && launch.name() != "jq"
+            && !launch.at.text().contains('>')
     };
     let message = match () {
-        () if hook.handler.in_background => "this hook runs in the background and so gives no path, and no worktree can be made",
+        () if hook.handler.in_background => {
+            "this hook runs in the background and so gives no path, and no worktree can be made"
+        }
         () if prints_a_path || may_be_hidden || facts.launches.iter().any(is_stranger) => return,
-        () if facts.launches.iter().any(checks_out) => "this hook does not print the new worktree's path, so Claude Code takes it to have failed",
+        () if facts.launches.iter().any(checks_out) => {
+            "this hook does not print the new worktree's path, so Claude Code takes it to have failed"
+        }
         () => "this hook takes the place of `git worktree add` and makes nothing, so no worktree can be made",
     };
     report

@@ -12,7 +12,8 @@ use crate::{Chore, Edit, Fix, Report, Severity, Target};
 
 /// A script that is started by its own name needs a run bit and a first line that the system can follow.
 pub(super) fn check_direct_run(target: &Target<'_>, launch: &Launch, report: &mut Report) {
-    let is_direct = launch.script.is_none() && !launch.supplied && target.registry().environment.platform != Platform::Windows;
+    let is_direct =
+        launch.script.is_none() && !launch.supplied && target.registry().environment.platform != Platform::Windows;
     let Some(path) = launch.program.path.as_ref().filter(|path| is_direct && path.is_file()) else { return };
     let (failure, name) = (Failure::of_launch(target, launch, false), file_name(path));
     if !target.project.is_executable(path) {
@@ -25,7 +26,9 @@ pub(super) fn check_direct_run(target: &Target<'_>, launch: &Launch, report: &mu
     let text = &file.source.text;
     let first = Span::whole(&file.source).with(0..text.find('\n').unwrap_or(text.len()));
     match first.text().strip_prefix("#!") {
-        Some(line) if line.ends_with('\r') && file.language != Some(Language::Shell) => line_ends(target, file, failure, report),
+        Some(line) if line.ends_with('\r') && file.language != Some(Language::Shell) => {
+            line_ends(target, file, failure, report)
+        }
         Some(line) => check_interpreter(target, &first, line, failure, report),
         None => check_lack_of_shebang(target, file, &first, failure, report),
     }
@@ -35,11 +38,15 @@ fn check_interpreter(target: &Target<'_>, first: &Span, line: &str, failure: Fai
     let environment = &target.registry().environment;
     let words: Vec<_> = line.split_whitespace().collect();
     let (at, Some(&program)) = (target.locate(first), words.first()) else { return };
-    let by_env = words[1..].iter().find(|word| !word.starts_with('-') && !word.contains('=')).filter(|_| program.ends_with("/env"));
+    let by_env = words[1..]
+        .iter()
+        .find(|word| !word.starts_with('-') && !word.contains('='))
+        .filter(|_| program.ends_with("/env"));
     if by_env.is_some() && words.len() > 2 && !words[1].starts_with("-S") {
         let is_linux = environment.platform == Platform::Linux && !target.project.is_audit();
         let failure = if is_linux { failure } else { Failure { severity: Severity::Warning, death: None } };
-        let fix = Fix::safe("write env -S", [target.replace(first, format!("#!{program} -S {}", words[1..].join(" ")))]);
+        let fix =
+            Fix::safe("write env -S", [target.replace(first, format!("#!{program} -S {}", words[1..].join(" ")))]);
         failure.report(report, at, "Linux hands env the rest of this line as one name").fix(fix);
         return;
     }
@@ -47,8 +54,12 @@ fn check_interpreter(target: &Target<'_>, first: &Span, line: &str, failure: Fai
     let is_missing = !Path::new(program).exists() || by_env.is_some() && environment.find_program(name).is_none();
     if is_missing && !target.project.is_audit() {
         let bare = file_name(Path::new(name));
-        let found = [bare, &format!("{}3", bare.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))].into_iter().find(|it| environment.find_program(it).is_some()).map(str::to_owned);
-        let line = found.filter(|_| words.len() <= 1 + usize::from(by_env.is_some())).map(|it| format!("#!/usr/bin/env {it}"));
+        let found = [bare, &format!("{}3", bare.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))]
+            .into_iter()
+            .find(|it| environment.find_program(it).is_some())
+            .map(str::to_owned);
+        let line =
+            found.filter(|_| words.len() <= 1 + usize::from(by_env.is_some())).map(|it| format!("#!/usr/bin/env {it}"));
         failure
             .report(report, at, &format!("its interpreter {name} is not installed"))
             .help(line.as_ref().map_or_else(|| format!("install {bare}"), |line| format!("write {line}")))
@@ -58,7 +69,8 @@ fn check_interpreter(target: &Target<'_>, first: &Span, line: &str, failure: Fai
 
 fn check_lack_of_shebang(target: &Target<'_>, file: &ScriptFile, first: &Span, failure: Failure, report: &mut Report) {
     // A shell reads a file that has no first line as its own kind; in exec form there is no shell.
-    let has_shell = !matches!(target.hook.handler.action, Action::Command { args: Some(_), .. }) || file.from.path().is_some();
+    let has_shell =
+        !matches!(target.hook.handler.action, Action::Command { args: Some(_), .. }) || file.from.path().is_some();
     let interpreter = match file.language {
         Some(Language::Python) => "python3",
         Some(Language::JavaScript) => "node",
@@ -67,7 +79,11 @@ fn check_lack_of_shebang(target: &Target<'_>, file: &ScriptFile, first: &Span, f
         _ => return,
     };
     failure
-        .report(report, target.locate(first), &format!("{} does not begin with #!, so the system cannot tell what runs it", file_name(&file.path)))
+        .report(
+            report,
+            target.locate(first),
+            &format!("{} does not begin with #!, so the system cannot tell what runs it", file_name(&file.path)),
+        )
         .fix(crate::rules::shell_syntax::begin_with(target, file, &format!("#!/usr/bin/env {interpreter}")));
 }
 
@@ -81,12 +97,17 @@ pub(super) fn check_content(target: &Target<'_>, file: &ScriptFile, report: &mut
         line_ends(target, file, if is_given { Failure::exiting(target, true) } else { failure }, report);
     }
     let is_node = |launch: &Launch| launch.name().starts_with("node");
-    let by_node = || target.facts.launches.iter().any(is_node) || file.source.text.lines().next().is_some_and(|it| it.ends_with("node"));
+    let by_node = || {
+        target.facts.launches.iter().any(is_node)
+            || file.source.text.lines().next().is_some_and(|it| it.ends_with("node"))
+    };
     if let Some(used) = file.commonjs.as_ref().filter(|_| is_es_module(&file.path) && by_node()) {
-        const REQUIRE: &str = "import { createRequire } from \"node:module\";\nconst require = createRequire(import.meta.url);\n";
+        const REQUIRE: &str =
+            "import { createRequire } from \"node:module\";\nconst require = createRequire(import.meta.url);\n";
         let text = &file.source.text;
         let start = if text.starts_with("#!") { text.find('\n').map_or(text.len(), |end| end + 1) } else { 0 };
-        let only_requires = !["module.exports", "require.main", "__dirname", "__filename"].iter().any(|it| text.contains(it));
+        let only_requires =
+            !["module.exports", "require.main", "__dirname", "__filename"].iter().any(|it| text.contains(it));
         failure
             .report(report, target.locate(used), "Node reads this file as an ES module, which has no CommonJS names")
             .help("rename the file to .cjs, or use import")
@@ -103,7 +124,11 @@ fn line_ends(target: &Target<'_>, file: &ScriptFile, failure: Failure, report: &
     let (whole, text) = (Span::whole(&file.source), &file.source.text);
     let returns = text.match_indices("\r\n").map(|(at, _)| target.replace(&whole.with(at..at + 1), ""));
     failure
-        .report(report, target.locate(&whole.with(0..text.find('\r').unwrap_or_default())), &format!("{} has Windows line ends", file_name(&file.path)))
+        .report(
+            report,
+            target.locate(&whole.with(0..text.find('\r').unwrap_or_default())),
+            &format!("{} has Windows line ends", file_name(&file.path)),
+        )
         .help("save it with LF line ends, and keep them so with `eol=lf` in .gitattributes")
         .fix(Fix::safe("use LF line ends", returns));
 }

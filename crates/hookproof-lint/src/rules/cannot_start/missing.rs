@@ -16,7 +16,8 @@ const MADE_LATER: &[&str] = &["node_modules", ".venv", "venv", "dist", "build", 
 
 /// Reports a launch whose program or script is missing, and says whether it did.
 pub(super) fn check(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bool {
-    launch.in_command && (check_variable(target, launch, report) || check_program(target, launch, report)) || check_script(target, launch, report)
+    launch.in_command && (check_variable(target, launch, report) || check_program(target, launch, report))
+        || check_script(target, launch, report)
 }
 
 /// Whether the program exits 2 when it cannot open its script.
@@ -30,13 +31,20 @@ fn check_variable(target: &Target<'_>, launch: &Launch, report: &mut Report) -> 
     let word = launch.target();
     let Some(variable) = word.expansions.first().filter(|_| word.value.is_none()) else { return false };
     let name = variable.name.as_str();
-    let is_invented = ["CLAUDE_", "PROJECT_", "WORKSPACE", "workspace", "PLUGIN_", "REPO_"].iter().any(|start| name.starts_with(start));
+    let is_invented = ["CLAUDE_", "PROJECT_", "WORKSPACE", "workspace", "PLUGIN_", "REPO_"]
+        .iter()
+        .any(|start| name.starts_with(start));
     let is_set = target.registry().variables_for(target.hook).contains_key(std::ffi::OsStr::new(name))
         || word.at.source.text.contains(&format!("{name}="))
         || ["CLAUDE_CONFIG_DIR", "CLAUDE_ENV_FILE"].contains(&name)
         || name.starts_with("CLAUDE_PLUGIN_OPTION_");
     let is_probed = word.at.source.text.matches(name).count() > 1 && launch.conditional;
-    if !is_invented || is_set || is_probed || variable.at.text().contains([':', '-']) || variable.at.start > word.at.start + 1 {
+    if !is_invented
+        || is_set
+        || is_probed
+        || variable.at.text().contains([':', '-'])
+        || variable.at.start > word.at.start + 1
+    {
         return false;
     }
     let (root, meant) = target.own_root();
@@ -60,7 +68,9 @@ pub(super) fn use_project_dir(target: &Target<'_>) -> Option<Fix> {
     let command = place.value()?.as_str()?;
     let start = command.find(WRONG)?;
     let rest = command[start + WRONG.len()..].trim_start_matches('"').split([' ', '"']).next()?.trim_start_matches('/');
-    let folder = ["", "/.claude"].into_iter().find(|it| target.project.root().join(it.trim_start_matches('/')).join(rest).is_file())?;
+    let folder = ["", "/.claude"]
+        .into_iter()
+        .find(|it| target.project.root().join(it.trim_start_matches('/')).join(rest).is_file())?;
     let edit = Edit::InString(place.clone(), start..start + WRONG.len(), format!("${{CLAUDE_PROJECT_DIR}}{folder}"));
     Fix::safe("start from ${CLAUDE_PROJECT_DIR}", [Some(edit)])
 }
@@ -68,12 +78,19 @@ pub(super) fn use_project_dir(target: &Target<'_>) -> Option<Fix> {
 fn check_program(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bool {
     let environment = &target.registry().environment;
     let word = launch.wrappers.first().unwrap_or(&launch.program);
-    let is_sought = |name: &&str| !name.contains(['/', '\\']) && !["source", ".", "exec", "command", "time", ""].contains(name);
+    let is_sought =
+        |name: &&str| !name.contains(['/', '\\']) && !["source", ".", "exec", "command", "time", ""].contains(name);
     let Some(name) = word.value.as_deref().filter(is_sought) else { return false };
     // Without `jq` a gate does start, and `missing-dependency` says what it does then.
     let is_filter = name == "jq" && target.intent.is_gate;
-    let sets_path = || word.at.source.text.contains("PATH=") || target.own_launches().any(|it| matches!(it.name(), "source" | "."));
-    if target.project.is_audit() || launch.guarded || is_filter || environment.find_program(name).is_some() || sets_path() {
+    let sets_path =
+        || word.at.source.text.contains("PATH=") || target.own_launches().any(|it| matches!(it.name(), "source" | "."));
+    if target.project.is_audit()
+        || launch.guarded
+        || is_filter
+        || environment.find_program(name).is_some()
+        || sets_path()
+    {
         return false;
     }
     let mut failure = Failure::of_launch(target, launch, false);
@@ -82,7 +99,9 @@ fn check_program(target: &Target<'_>, launch: &Launch, report: &mut Report) -> b
     }
     let finding = failure.report(report, target.locate(&word.at), &format!("there is no {name} on PATH"));
     match (name, lookalike(target, Path::new(name))) {
-        ("python", _) if environment.find_program("python3").is_some() => finding.fix(Fix::safe("write python3", [target.replace(&word.at, "python3")])),
+        ("python", _) if environment.find_program("python3").is_some() => {
+            finding.fix(Fix::safe("write python3", [target.replace(&word.at, "python3")]))
+        }
         (_, Some(script)) if file_name(&script) == name => finding.fix(point_at(target, word, &script, Safety::Unsafe)),
         _ => finding.help(format!("install {name}, or name it by its whole path")),
     };
@@ -95,12 +114,16 @@ fn check_script(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bo
     // Where the analysis has found the script in this checkout, `path` is that and no longer what the command names.
     let named = if Path::new(value).has_root() { normalise(Path::new(value)) } else { path.clone() };
     let root = target.own_root().0;
-    let is_elsewhere = is_for_windows(word) || !named.starts_with(root) || target.hook.origin.plugin.is_some() && word.relative;
+    let is_elsewhere =
+        is_for_windows(word) || !named.starts_with(root) || target.hook.origin.plugin.is_some() && word.relative;
     // A user's or a plugin's hook is for any project, and may name what only some of them have.
     let is_for_any_project = named.starts_with(project.root()) && is_elsewhere && !is_for_windows(word);
     let is_mistyped = value.starts_with(['~', '$']);
-    let is_optional = launch.guarded || launch.conditional && target.facts.tests.iter().any(|it| matches!(it.check, hookproof_script::Check::Exists));
-    let lacks_extension = launch.name() == "node" && ["js", "cjs"].iter().any(|it| named.with_added_extension(it).is_file());
+    let is_optional = launch.guarded
+        || launch.conditional
+            && target.facts.tests.iter().any(|it| matches!(it.check, hookproof_script::Check::Exists));
+    let lacks_extension =
+        launch.name() == "node" && ["js", "cjs"].iter().any(|it| named.with_added_extension(it).is_file());
     if named.is_file() || named.is_dir() && launch.script.is_some() || lacks_extension || is_optional {
         return false;
     }
@@ -112,7 +135,11 @@ fn check_script(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bo
     if is_mistyped {
         let expanded = value.strip_prefix('~').map_or_else(|| value.clone(), |rest| format!("$HOME{rest}"));
         let fix = Fix::safe(format!("write \"{expanded}\""), [target.replace(&word.at, format!("\"{expanded}\""))]);
-        let cause = if value.starts_with('~') { "the shell does not expand ~ inside quotes" } else { "the shell expands nothing inside single quotes" };
+        let cause = if value.starts_with('~') {
+            "the shell does not expand ~ inside quotes"
+        } else {
+            "the shell expands nothing inside single quotes"
+        };
         failure.report(report, at, cause).fix(fix);
         return true;
     }
@@ -125,7 +152,11 @@ fn check_script(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bo
     }
     let state = if named.is_dir() { "is a folder" } else { "does not exist" };
     let finding = failure.report(report, at, &format!("{} {state}", below.display()));
-    match Some(path.clone()).filter(|found| found.is_file()).or_else(|| lookalike(target, &named)).filter(|_| launch.in_command) {
+    match Some(path.clone())
+        .filter(|found| found.is_file())
+        .or_else(|| lookalike(target, &named))
+        .filter(|_| launch.in_command)
+    {
         Some(script) => finding.fix(point_at(target, word, &script, Safety::Unsafe)),
         None => finding.help("restore the file, or remove what starts it"),
     };
@@ -137,8 +168,15 @@ fn lookalike(target: &Target<'_>, missing: &Path) -> Option<PathBuf> {
     let root = target.own_root().0;
     let folders = [".claude/hooks", ".claude/scripts", ".claude", "hooks", "scripts"].map(|folder| root.join(folder));
     let own = missing.parent().filter(|folder| folder.starts_with(root)).map(Path::to_owned);
-    let mut scripts: Vec<_> = own.iter().chain(&folders).flat_map(|folder| crate::project::find::entries(folder)).filter(|it| it.is_file()).collect();
-    scripts.retain(|script| script.extension() == missing.extension() && nearest(file_name(missing), [file_name(script)]).is_some());
+    let mut scripts: Vec<_> = own
+        .iter()
+        .chain(&folders)
+        .flat_map(|folder| crate::project::find::entries(folder))
+        .filter(|it| it.is_file())
+        .collect();
+    scripts.retain(|script| {
+        script.extension() == missing.extension() && nearest(file_name(missing), [file_name(script)]).is_some()
+    });
     scripts.sort();
     scripts.dedup();
     let exact = scripts.iter().find(|script| script.file_name() == missing.file_name()).cloned();

@@ -77,12 +77,15 @@ impl Failure {
     /// One launch fails, with status 2 or another.
     fn of_launch(target: &Target<'_>, launch: &Launch, with_two: bool) -> Self {
         let passes_on = |status: &Status| matches!(status, Status::FailureOf(_) | Status::Code(2) | Status::Unknown);
-        let is_last = || target.facts.launches.iter().rfind(|other| other.in_command).is_some_and(|last| last.at == launch.at);
-        let is_whole_hook = launch.in_command && (!launch.conditional || is_last() && target.facts.tests.iter().all(|it| it.pattern().is_none()));
+        let is_last =
+            || target.facts.launches.iter().rfind(|other| other.in_command).is_some_and(|last| last.at == launch.at);
+        let is_whole_hook = launch.in_command
+            && (!launch.conditional || is_last() && target.facts.tests.iter().all(|it| it.pattern().is_none()));
         match () {
-            () if is_whole_hook && (is_last() || launch.target().path.is_some()) => {
-                Self::exiting(target, with_two && is_last() && target.facts.endings.iter().any(|it| passes_on(&it.status)))
-            }
+            () if is_whole_hook && (is_last() || launch.target().path.is_some()) => Self::exiting(
+                target,
+                with_two && is_last() && target.facts.endings.iter().any(|it| passes_on(&it.status)),
+            ),
             () if launch.failure_handled => Self { severity: Severity::Advice, death: None },
             () if launch.conditional => Self { severity: Severity::Warning, death: None },
             () => Self { severity: Severity::Error, death: None },
@@ -112,19 +115,33 @@ mod tests {
     #[test]
     fn the_interpreter_decides_whether_a_missing_script_opens_or_locks() {
         assert_eq!(death(Example::BASH.command("bash \"$CLAUDE_PROJECT_DIR\"/gone.sh")), Some(Death::NeverRuns));
-        assert_eq!(death(Example::BASH.command("python3 \"$CLAUDE_PROJECT_DIR\"/gone.py")), Some(Death::BlocksEverything));
+        assert_eq!(
+            death(Example::BASH.command("python3 \"$CLAUDE_PROJECT_DIR\"/gone.py")),
+            Some(Death::BlocksEverything)
+        );
         assert_eq!(death(Example::BASH.command("uv run gone.py")), Some(Death::BlocksEverything));
         assert_eq!(death(Example::BASH.command("python3 gone.py || true")), Some(Death::NeverRuns));
         assert_eq!(death(Example::hook("Stop", "").command("python3 gone.py")), Some(Death::NeverRuns));
-        assert_eq!(death(Example::BASH.command("./gone.sh").fields(r#""onFailure": "block""#)), Some(Death::BlocksEverything));
+        assert_eq!(
+            death(Example::BASH.command("./gone.sh").fields(r#""onFailure": "block""#)),
+            Some(Death::BlocksEverything)
+        );
         assert_eq!(death(Example::BASH.command("no-such-program --check")), Some(Death::NeverRuns));
     }
 
     #[test]
     fn files_are_mended() {
         mends(&RULE, Example::BASH.script("a.sh", "#!/bin/sh\r\nexit 0\r\n"), "#!/bin/sh\nexit 0\n");
-        mends(&RULE, Example::BASH.script("a.py", "import sys\n").command("\"$CLAUDE_PROJECT_DIR\"/.claude/hooks/a.py"), "#!/usr/bin/env python3\nimport");
-        mends(&RULE, Example::BASH.script("a.js", "require('fs');\n").files(&[("package.json", r#"{"type": "module"}"#)]), "createRequire");
+        mends(
+            &RULE,
+            Example::BASH.script("a.py", "import sys\n").command("\"$CLAUDE_PROJECT_DIR\"/.claude/hooks/a.py"),
+            "#!/usr/bin/env python3\nimport",
+        );
+        mends(
+            &RULE,
+            Example::BASH.script("a.js", "require('fs');\n").files(&[("package.json", r#"{"type": "module"}"#)]),
+            "createRequire",
+        );
         mends(&RULE, Example::BASH.script("a.sh", "#!/usr/bin/env bash -e\nexit 0\n"), "env -S bash -e");
     }
 
@@ -132,13 +149,21 @@ mod tests {
     fn commands_are_mended() {
         const SCRIPT: Example = Example::BASH.script("a.py", "pass\n");
         mends(&RULE, RULE.bad, r#"\"$HOME/.claude"#);
-        mends(&RULE, SCRIPT.command("python3 '$CLAUDE_PROJECT_DIR/.claude/hooks/a.py'"), r#"\"$CLAUDE_PROJECT_DIR/.claude/hooks/a.py\""#);
+        mends(
+            &RULE,
+            SCRIPT.command("python3 '$CLAUDE_PROJECT_DIR/.claude/hooks/a.py'"),
+            r#"\"$CLAUDE_PROJECT_DIR/.claude/hooks/a.py\""#,
+        );
         mends(&RULE, SCRIPT.command("python3 \"$CLAUDE_PROJECT_ROOT\"/.claude/hooks/a.py"), "$CLAUDE_PROJECT_DIR");
         mends(&RULE, SCRIPT.command("python3 \"${CLAUDE_PLUGIN_ROOT}\"/.claude/hooks/a.py"), "CLAUDE_PROJECT_DIR");
         mends(&RULE, SCRIPT.command("python3 /Users/someone/app/.claude/hooks/a.py"), "$CLAUDE_PROJECT_DIR");
         mends(&RULE, SCRIPT.command("python3 \"$CLAUDE_PROJECT_DIR\"/hooks/a.py"), "/.claude/hooks/a.py");
         mends(&RULE, SCRIPT.command("python \"$CLAUDE_PROJECT_DIR\"/.claude/hooks/a.py"), "python3 ");
-        mends(&RULE, SCRIPT.command("python3").fields(r#""args": ["$CLAUDE_PROJECT_DIR/.claude/hooks/a.py"]"#), "${CLAUDE_PROJECT_DIR}/");
+        mends(
+            &RULE,
+            SCRIPT.command("python3").fields(r#""args": ["$CLAUDE_PROJECT_DIR/.claude/hooks/a.py"]"#),
+            "${CLAUDE_PROJECT_DIR}/",
+        );
         mends(&RULE, SCRIPT.command("python3 -u").fields(r#""args": [".claude/hooks/a.py"]"#), r#"["-u", ".claude"#);
     }
 
@@ -147,8 +172,14 @@ mod tests {
         quiet(&RULE, Example::BASH.script("a.sh", "exit 0\n").command("bash .claude/hooks/a.sh"));
         quiet(&RULE, Example::BASH.script("a.sh", "#!/data/odd/bash\nexit 0\n").command("bash .claude/hooks/a.sh"));
         quiet(&RULE, Example::BASH.script("a.py", "#!/usr/bin/env python3\r\npass\r\n"));
-        quiet(&RULE, Example::BASH.script("a.cjs", "require('fs');\n").files(&[("package.json", r#"{"type": "module"}"#)]));
-        quiet(&RULE, Example::BASH.command("[ -x ./local.sh ] && ./local.sh; command -v ruff >/dev/null && ruff check"));
+        quiet(
+            &RULE,
+            Example::BASH.script("a.cjs", "require('fs');\n").files(&[("package.json", r#"{"type": "module"}"#)]),
+        );
+        quiet(
+            &RULE,
+            Example::BASH.command("[ -x ./local.sh ] && ./local.sh; command -v ruff >/dev/null && ruff check"),
+        );
         reports(&RULE, Advice, Example::hook("PostToolUse", "").command("prettier --write . || true"));
     }
 }

@@ -14,7 +14,8 @@ pub(super) struct Guards {
 impl Guards {
     pub fn of(project: &Project) -> Self {
         let restrictions = project.registry.restrictions();
-        let is_shell_gate = |it: Target<'_>| it.hook.event == Event::PreToolUse && it.intent.is_gate && it.hook.matcher.matches("Bash");
+        let is_shell_gate =
+            |it: Target<'_>| it.hook.event == Event::PreToolUse && it.intent.is_gate && it.hook.matcher.matches("Bash");
         Self {
             watches_shell: project.targets().any(is_shell_gate) || restrictions.iter().any(|it| it.rule == "Bash"),
             denies_reads: restrictions.iter().any(|it| it.rule.starts_with("Read(")),
@@ -27,41 +28,72 @@ pub(super) fn check(target: &Target<'_>, copies: &[Target<'_>], guards: &Guards,
     let rule = hook.handler.condition.as_deref().map(Permission::parse);
     let sees = |target: &Target<'_>, tool: &str| {
         let condition = target.hook.handler.condition.as_deref().map(Permission::parse);
-        target.hook.matcher.matches(tool) && condition.is_none_or(|own| own.tool == tool && own.pattern == rule.and_then(|it| it.pattern))
+        target.hook.matcher.matches(tool)
+            && condition.is_none_or(|own| own.tool == tool && own.pattern == rule.and_then(|it| it.pattern))
     };
     let decides_on = |name: &str| {
         let is_it = |field: &str| field.strip_prefix("tool_input.") == Some(name);
         target.intent.refusing(facts).any(|(ending, _)| facts.patterns_before(ending).any(|(field, ..)| is_it(field)))
     };
-    let guards_paths = decides_on("file_path") || rule.is_some_and(|rule| rule.pattern.is_some() && rule.tool != "Bash");
+    let guards_paths =
+        decides_on("file_path") || rule.is_some_and(|rule| rule.pattern.is_some() && rule.tool != "Bash");
     let reads = |name: &str| facts.field_reads.iter().any(|read| read.field.strip_prefix("tool_input.") == Some(name));
     let matcher = hook.group.child("matcher");
 
-    for (seen, missed, own_field, other_field) in [("Write", "Edit", "content", "new_string"), ("Edit", "Write", "new_string", "content")] {
+    for (seen, missed, own_field, other_field) in
+        [("Write", "Edit", "content", "new_string"), ("Edit", "Write", "new_string", "content")]
+    {
         if !sees(target, seen) {
             continue;
         }
-        let tools_tested = || facts.tests.iter().filter(|test| test.subject.field() == Some("tool_name")).filter_map(|it| it.pattern());
-        let names = |tool: &str| tools_tested().find(|pattern| pattern.text.split(|it: char| !it.is_alphabetic()).any(|word| word == tool));
+        let tools_tested = || {
+            facts.tests.iter().filter(|test| test.subject.field() == Some("tool_name")).filter_map(|it| it.pattern())
+        };
+        let names = |tool: &str| {
+            tools_tested().find(|pattern| pattern.text.split(|it: char| !it.is_alphabetic()).any(|word| word == tool))
+        };
         if copies.iter().take(64).any(|copy| sees(copy, missed)) {
-            if let Some(test) = names(seen).filter(|_| guards_paths && sees(target, missed) && names(missed).is_none() && !reads(own_field)) {
-                report.warning(target.locate(&test.at), format!("this gate looks only at {seen}, so {missed} changes the same files unchecked"));
-            } else if let Some(read) = facts.field_reads.iter().find(|it| it.field.ends_with(own_field) && decides_on(own_field) && !reads(other_field) && sees(target, missed) && facts.is_complete()) {
+            if let Some(test) = names(seen)
+                .filter(|_| guards_paths && sees(target, missed) && names(missed).is_none() && !reads(own_field))
+            {
+                report.warning(
+                    target.locate(&test.at),
+                    format!("this gate looks only at {seen}, so {missed} changes the same files unchecked"),
+                );
+            } else if let Some(read) = facts.field_reads.iter().find(|it| {
+                it.field.ends_with(own_field)
+                    && decides_on(own_field)
+                    && !reads(other_field)
+                    && sees(target, missed)
+                    && facts.is_complete()
+            }) {
                 report
-                    .warning(target.locate(&read.at), format!("{missed} sends its text as `{other_field}`, so this gate never looks at it"))
+                    .warning(
+                        target.locate(&read.at),
+                        format!("{missed} sends its text as `{other_field}`, so this gate never looks at it"),
+                    )
                     .help(format!("read `{other_field}` too"));
             }
         } else if guards_paths || decides_on(own_field) {
             // A gate that forbids only making a file, or judges whole contents, is about Write on purpose.
-            let asks_if_it_exists = facts.tests.iter().any(|it| matches!(it.check, hookproof_script::Check::Exists) && it.subject.field().is_some());
-            let speaks_of_making = target.intent.refusing(facts).flat_map(|(ending, _)| facts.writes_before(ending)).any(|write| {
-                let text = write.text.sample().to_lowercase();
-                ["creat", "new file", "overwrit"].iter().any(|word| text.contains(word))
-            });
-            let is_deliberate = seen == "Write" && (asks_if_it_exists || speaks_of_making) || reads(own_field) && !guards_paths;
+            let asks_if_it_exists = facts
+                .tests
+                .iter()
+                .any(|it| matches!(it.check, hookproof_script::Check::Exists) && it.subject.field().is_some());
+            let speaks_of_making =
+                target.intent.refusing(facts).flat_map(|(ending, _)| facts.writes_before(ending)).any(|write| {
+                    let text = write.text.sample().to_lowercase();
+                    ["creat", "new file", "overwrit"].iter().any(|word| text.contains(word))
+                });
+            let is_deliberate =
+                seen == "Write" && (asks_if_it_exists || speaks_of_making) || reads(own_field) && !guards_paths;
             let at = if rule.is_some() { hook.place.child("if").location() } else { matcher.location() };
             report
-                .add(if is_deliberate { Severity::Advice } else { Severity::Warning }, at, format!("this gate sees only {seen}, so {missed} changes the same files unchecked"))
+                .add(
+                    if is_deliberate { Severity::Advice } else { Severity::Warning },
+                    at,
+                    format!("this gate sees only {seen}, so {missed} changes the same files unchecked"),
+                )
                 .help(format!("let it see {missed} too"))
                 .fix(widen(target, missed).filter(|_| !is_deliberate));
         }
@@ -71,7 +103,10 @@ pub(super) fn check(target: &Target<'_>, copies: &[Target<'_>], guards: &Guards,
     }
     if sees(target, "Read") && !guards.denies_reads {
         report
-            .advice(matcher.location(), "an `@file` in a prompt is read without a tool call, so this gate never sees it")
+            .advice(
+                matcher.location(),
+                "an `@file` in a prompt is read without a tool call, so this gate never sees it",
+            )
             .help("add a Read(…) rule to `permissions.deny`");
     } else if !guards.watches_shell && (sees(target, "Edit") || sees(target, "Write")) {
         report

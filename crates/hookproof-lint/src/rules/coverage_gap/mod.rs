@@ -57,9 +57,14 @@ fn check_failures(target: &Target<'_>, report: &mut Report) {
         matches!(name.as_str(), "exitcode" | "returncode" | "error" | "iserror")
     };
     let objects = target.intent.readings.iter().any(|reading| reading.objects() || !reading.answer.to_model.is_empty());
-    if let Some(read) = target.facts.field_reads.iter().find(|read| objects && read.tested && tells_failure(&read.field)) {
+    if let Some(read) =
+        target.facts.field_reads.iter().find(|read| objects && read.tested && tells_failure(&read.field))
+    {
         report
-            .advice(target.locate(&read.at), "a call that fails goes to PostToolUseFailure, so this hook never sees one")
+            .advice(
+                target.locate(&read.at),
+                "a call that fails goes to PostToolUseFailure, so this hook never sees one",
+            )
             .help("register it on PostToolUseFailure, and read `error`");
     }
 }
@@ -77,15 +82,31 @@ mod tests {
         mends(&RULE, RULE.bad, r#""Write|Edit""#);
         let only_edit = Example::hook("PreToolUse", "Edit|Write").command("exit 2").fields(r#""if": "Edit(infra/**)""#);
         mends(&RULE, only_edit.settings(NO_SHELL), r#""Write(infra/**)""#);
-        reports(&RULE, Warning, Example::hook("PreToolUse", "Edit|Write").command("jq -r .tool_input.content | grep -q AKIA && exit 2; exit 0"));
+        reports(
+            &RULE,
+            Warning,
+            Example::hook("PreToolUse", "Edit|Write")
+                .command("jq -r .tool_input.content | grep -q AKIA && exit 2; exit 0"),
+        );
         reports(&RULE, Advice, Example::hook("PreToolUse", "Edit|Write").script("guard.sh", GATE));
     }
 
     #[test]
     fn a_pattern_tied_to_the_start_misses_a_later_command() {
-        mends(&RULE, Example::BASH.command("jq -r .tool_input.command | grep -qE '^git push' && exit 2; exit 0"), "(^|[;&|(] *)git push");
-        mends(&RULE, Example::BASH.command("case $(jq -r .tool_input.command) in git\\ push*) exit 2;; esac"), "in *git");
-        quiet(&RULE, Example::BASH.command("jq -r .tool_input.command | grep -qE '(^|&& *)git push' && exit 2; exit 0"));
+        mends(
+            &RULE,
+            Example::BASH.command("jq -r .tool_input.command | grep -qE '^git push' && exit 2; exit 0"),
+            "(^|[;&|(] *)git push",
+        );
+        mends(
+            &RULE,
+            Example::BASH.command("case $(jq -r .tool_input.command) in git\\ push*) exit 2;; esac"),
+            "in *git",
+        );
+        quiet(
+            &RULE,
+            Example::BASH.command("jq -r .tool_input.command | grep -qE '(^|&& *)git push' && exit 2; exit 0"),
+        );
         quiet(&RULE, Example::BASH.command("jq -r .tool_input.command | grep -qE '^(ls|cat) ' || exit 2"));
     }
 

@@ -25,27 +25,39 @@ impl Servers {
             direct.extend(names_in(&state["mcpServers"]));
             direct.extend(names_in(&state["projects"][root.to_string_lossy().as_ref()]["mcpServers"]));
         }
-        let mut plugins: Vec<(String, PathBuf)> = registry.plugins.iter().map(|it| (it.name.clone(), it.root.clone())).collect();
+        let mut plugins: Vec<(String, PathBuf)> =
+            registry.plugins.iter().map(|it| (it.name.clone(), it.root.clone())).collect();
         // A marketplace in the project serves its plugins before anything is installed.
-        for (market, entry) in registry.setting("extraKnownMarketplaces").iter().flat_map(|it| it.value()?.as_object()).flatten() {
+        for (market, entry) in
+            registry.setting("extraKnownMarketplaces").iter().flat_map(|it| it.value()?.as_object()).flatten()
+        {
             let folder = entry["source"]["path"].as_str().map(|path| normalise(&root.join(path)));
             let is_enabled = |name: &str| {
-                registry.layers.iter().any(|(_, layer)| layer.document.value["enabledPlugins"][format!("{name}@{market}")] == true)
+                registry
+                    .layers
+                    .iter()
+                    .any(|(_, layer)| layer.document.value["enabledPlugins"][format!("{name}@{market}")] == true)
             };
-            plugins.extend(folder.iter().flat_map(|folder| marketplace_plugins(folder)).filter(|(name, _)| is_enabled(name)));
+            plugins.extend(
+                folder.iter().flat_map(|folder| marketplace_plugins(folder)).filter(|(name, _)| is_enabled(name)),
+            );
         }
         let mut bundled = Vec::new();
         for (plugin, folder) in plugins {
             let (own, manifest) = (json(&folder.join(".mcp.json")), json(&folder.join(".claude-plugin/plugin.json")));
             let servers = [names_in(own.get("mcpServers").unwrap_or(&own)), names_in(&manifest["mcpServers"])].concat();
-            bundled.extend(servers.into_iter().map(|server| (server.clone(), format!("plugin_{}_{server}", as_in_tool(&plugin)))));
+            bundled.extend(
+                servers.into_iter().map(|server| (server.clone(), format!("plugin_{}_{server}", as_in_tool(&plugin)))),
+            );
         }
         Self { direct, bundled }
     }
 
     /// Judges one alternative that mentions MCP.
     pub fn judge(&self, text: &str, is_regex: bool) -> Option<Miss> {
-        let with = |old: &str, new: &str| Some((Safety::Safe, text.replacen(&format!("mcp__{old}"), &format!("mcp__{new}"), 1)));
+        let with = |old: &str, new: &str| {
+            Some((Safety::Safe, text.replacen(&format!("mcp__{old}"), &format!("mcp__{new}"), 1)))
+        };
         let Some(rest) = text.trim_start_matches(['^', '(']).strip_prefix("mcp__") else {
             return (!is_regex).then(|| Miss::new("the names of MCP tools are written mcp__SERVER__TOOL", None));
         };
@@ -53,13 +65,19 @@ impl Servers {
         let (server, tool) = name.split_once("__").map_or((name, None), |(server, tool)| (server, Some(tool)));
         if tool.is_none_or(str::is_empty) && (!is_regex || &rest[name.len()..] == "$") {
             let meant = if server.is_empty() { "mcp__.*".to_owned() } else { format!("mcp__{server}__.*") };
-            return Some(Miss::new("this names a server, and a plain name must match a tool's whole name", Some((Safety::Safe, meant))));
+            return Some(Miss::new(
+                "this names a server, and a plain name must match a tool's whole name",
+                Some((Safety::Safe, meant)),
+            ));
         }
         if tool.is_none() || self.direct.iter().any(|known| known == server) {
             return None;
         }
         if let Some((_, prefixed)) = self.bundled.iter().find(|(bare, _)| bare == server) {
-            return Some(Miss::new(format!("{server} comes with a plugin, so its tools are called mcp__{prefixed}__…"), with(server, prefixed)));
+            return Some(Miss::new(
+                format!("{server} comes with a plugin, so its tools are called mcp__{prefixed}__…"),
+                with(server, prefixed),
+            ));
         }
         let known = self.direct.iter().chain(self.bundled.iter().map(|(_, prefixed)| prefixed)).map(String::as_str);
         let meant = respelt(server, known).filter(|meant| *meant != server)?;

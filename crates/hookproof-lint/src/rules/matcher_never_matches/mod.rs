@@ -48,7 +48,8 @@ impl Miss {
 
 fn check(project: &Project, report: &mut Report) {
     let servers = std::cell::LazyCell::new(|| Servers::of(project));
-    let targets: Vec<_> = project.targets().filter(|it| !it.is_off() && it.hook.event.spec().subject.is_some()).collect();
+    let targets: Vec<_> =
+        project.targets().filter(|it| !it.is_off() && it.hook.event.spec().subject.is_some()).collect();
     for group in targets.chunk_by(|a, b| std::sync::Arc::ptr_eq(&a.hook.matcher, &b.hook.matcher)) {
         let hook = group[0].hook;
         if *hook.matcher.kind() == MatcherKind::Everything {
@@ -66,13 +67,17 @@ fn check(project: &Project, report: &mut Report) {
 fn check_invalid(hook: &Hook, error: &MatcherError, report: &mut Report) {
     let (place, text) = (hook.group.child("matcher"), hook.matcher.text().unwrap_or_default());
     if matches!(error, MatcherError::TooSlow) {
-        report.warning(place.location(), format!("this matcher could not be judged: {error}")).help("list the tools by name");
+        report
+            .warning(place.location(), format!("this matcher could not be judged: {error}"))
+            .help("list the tools by name");
         return;
     }
     let is_wildcard = |name: &str| name.trim_matches('*').chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-    let as_regex = text.split('|').all(is_wildcard).then(|| text.replace(".*", "*").replace("**", "*").replace('*', ".*"));
+    let as_regex =
+        text.split('|').all(is_wildcard).then(|| text.replace(".*", "*").replace("**", "*").replace('*', ".*"));
     let fix = as_regex.and_then(|regex| Fix::safe(format!("write {regex}"), [Edit::set(&place, regex)]));
-    let finding = report.error(place.location(), format!("this hook never runs, because its matcher matches nothing: {error}"));
+    let finding =
+        report.error(place.location(), format!("this hook never runs, because its matcher matches nothing: {error}"));
     finding.kills(Death::NeverRuns).fix(fix.or_else(|| move_to_if(hook)));
     if finding.fix.is_none() && hook.event.is_tool_event() {
         finding.help("name tools in the matcher, and put paths and commands in `if`, as in Edit(*.py)");
@@ -101,8 +106,13 @@ fn check_alternatives<'a>(project: &Project, hook: &Hook, servers: &dyn Fn() -> 
         };
         let result = if is_dead { "this hook never runs" } else { "this alternative matches nothing" };
         let edit = |meant: &String| Some(Edit::InString(place.clone(), alternative.range.clone(), meant.clone()));
-        let fix = miss.meant.as_ref().and_then(|(safety, meant)| Fix::new(*safety, format!("write {meant}"), [edit(meant)]));
-        let finding = report.add(severity, locate_in_string(&place, alternative.range.clone()), format!("{result}, because {}", miss.cause));
+        let fix =
+            miss.meant.as_ref().and_then(|(safety, meant)| Fix::new(*safety, format!("write {meant}"), [edit(meant)]));
+        let finding = report.add(
+            severity,
+            locate_in_string(&place, alternative.range.clone()),
+            format!("{result}, because {}", miss.cause),
+        );
         finding.kills((severity == Severity::Error).then_some(Death::NeverRuns)).fix(fix.or_else(|| move_to_if(hook)));
         if finding.fix.is_none() && hook.event.is_tool_event() {
             finding.help("name tools in the matcher, and put paths and commands in `if`, as in Bash(git push *)");
@@ -126,7 +136,9 @@ fn judge_tool(alternative: &Alternative<'_>, is_regex: bool) -> Option<Miss> {
     let is_name = |character: char| character.is_ascii_alphanumeric() || character == '_';
     let words: Vec<_> = text.split(|it| !is_name(it)).filter(|word| !word.is_empty()).collect();
     let is_list = text.chars().all(|it| is_name(it) || " ,;&+/".contains(it)) && words.len() > 1;
-    if is_list && words.iter().all(|word| Tool::named(word).is_some()) || text.trim() != text && Tool::named(text.trim()).is_some() {
+    if is_list && words.iter().all(|word| Tool::named(word).is_some())
+        || text.trim() != text && Tool::named(text.trim()).is_some()
+    {
         return Some(Miss::new("only `|` separates these names", Some((Safety::Safe, words.join("|")))));
     }
     let first = words.first().copied().unwrap_or_default();
@@ -144,15 +156,22 @@ fn judge_tool(alternative: &Alternative<'_>, is_regex: bool) -> Option<Miss> {
             if is_regex && (!is_case || text.starts_with(".*")) {
                 return None;
             }
-            let spelt = words.iter().zip(&meant).fold(text.to_owned(), |text, (word, tool)| text.replacen(word, tool, 1));
+            let spelt =
+                words.iter().zip(&meant).fold(text.to_owned(), |text, (word, tool)| text.replacen(word, tool, 1));
             Some(match is_case {
-                true => Miss::new(format!("tool names are compared by case, and none is `{text}`"), Some((Safety::Safe, spelt))),
+                true => Miss::new(
+                    format!("tool names are compared by case, and none is `{text}`"),
+                    Some((Safety::Safe, spelt)),
+                ),
                 false => Miss::new(format!("there is no tool `{text}`"), Some((Safety::Unsafe, spelt))),
             })
         }
         _ if is_regex => None,
         // Every built-in tool's name starts with a capital, so only such a name may be that of a newer one.
-        _ => Some(Miss { is_doubtful: text.starts_with(char::is_uppercase), ..Miss::new(format!("there is no tool `{text}`"), None) }),
+        _ => Some(Miss {
+            is_doubtful: text.starts_with(char::is_uppercase),
+            ..Miss::new(format!("there is no tool `{text}`"), None)
+        }),
     }
 }
 
@@ -161,12 +180,14 @@ fn judge_value(alternative: &Alternative<'_>, event: Event) -> Option<Miss> {
     let (field, values) = (subject.field, subject.values);
     if values.is_empty() {
         let names_a_tool = Tool::named(text).is_some() && matches!(event, Event::Notification | Event::FileChanged);
-        return names_a_tool.then(|| Miss::new(format!("{event} compares its matcher with `{field}`, not with a tool's name"), None));
+        return names_a_tool
+            .then(|| Miss::new(format!("{event} compares its matcher with `{field}`, not with a tool's name"), None));
     }
     if values.iter().any(|value| alternative.matcher.matches(value)) {
         return None;
     }
-    let meant = nearest(text, values.iter().copied()).or_else(|| values.iter().copied().find(|it| text.len() > 3 && it.starts_with(text)));
+    let meant = nearest(text, values.iter().copied())
+        .or_else(|| values.iter().copied().find(|it| text.len() > 3 && it.starts_with(text)));
     let cause = format!("{event} compares its matcher with `{field}`, which is one of {}", values.join(", "));
     let is_doubtful = meant.is_none() && event == Event::StopFailure;
     Some(Miss { is_doubtful, ..Miss::new(cause, meant.map(|value| (Safety::Safe, value.to_owned()))) })
@@ -176,12 +197,15 @@ fn judge_value(alternative: &Alternative<'_>, event: Event) -> Option<Miss> {
 fn move_to_if(hook: &Hook) -> Option<Fix> {
     let text = hook.matcher.text().filter(|_| hook.event.is_tool_event())?;
     let mut rules = Vec::new();
-    let written: Vec<_> = split_outside_brackets(text, &['|', ',']).into_iter().map(|range| text[range].trim()).collect();
+    let written: Vec<_> =
+        split_outside_brackets(text, &['|', ',']).into_iter().map(|range| text[range].trim()).collect();
     for written in share_pattern(&written) {
         let rule = Permission::parse(&written);
         let tool = Tool::named(rule.tool).or_else(|| Tool::named(respelt(rule.tool, tool_meant_by(rule.tool))?))?.name;
         match rule.pattern {
-            Some(patterns) => rules.extend(patterns.split('|').map(|it| (tool, format!("{tool}({})", it.trim().replace(".*", "*"))))),
+            Some(patterns) => {
+                rules.extend(patterns.split('|').map(|it| (tool, format!("{tool}({})", it.trim().replace(".*", "*")))))
+            }
             None => rules.push((tool, tool.to_owned())),
         }
     }
@@ -228,7 +252,11 @@ mod tests {
             (".claude/skills/tools/.mcp.json", r#"{"mcpServers": {"db": {}}}"#),
         ];
         mends(&RULE, on("mcp__db__.*").files(PLUGIN), "mcp__plugin_tools_db__.*");
-        mends(&RULE, on("mcp__my_db__drop").files(&[(".mcp.json", r#"{"mcpServers": {"my-db": {}}}"#)]), "mcp__my-db__drop");
+        mends(
+            &RULE,
+            on("mcp__my_db__drop").files(&[(".mcp.json", r#"{"mcpServers": {"my-db": {}}}"#)]),
+            "mcp__my-db__drop",
+        );
     }
 
     #[test]
@@ -243,7 +271,18 @@ mod tests {
 
     #[test]
     fn look_alikes_are_quiet() {
-        for matcher in ["Edit|MultiEdit|Write", "Write|Create", "Task", "Bash*", "Edit, Write", ".*", ".*delete.*", "mcp__*", "mcp__a__b", "^(?!Read).*"] {
+        for matcher in [
+            "Edit|MultiEdit|Write",
+            "Write|Create",
+            "Task",
+            "Bash*",
+            "Edit, Write",
+            ".*",
+            ".*delete.*",
+            "mcp__*",
+            "mcp__a__b",
+            "^(?!Read).*",
+        ] {
             quiet(&RULE, on(matcher));
         }
         quiet(&RULE, Example::hook("SubagentStop", "reviewer").command("true"));
