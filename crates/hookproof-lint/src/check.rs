@@ -63,6 +63,7 @@ impl Project {
     /// What every rule finds, silenced or not, in the order of [`Diagnosis::findings`].
     pub fn findings(&self) -> Vec<Finding> {
         let mut findings: Vec<_> = RULES.iter().flat_map(|rule| self.findings_of(rule)).collect();
+        self.soften_wrapped(&mut findings);
         self.withhold_lockouts(&mut findings);
         findings.sort_by_key(|finding| (finding.death.is_none(), finding.severity));
         findings

@@ -2,6 +2,7 @@
 
 use hookproof_engine::changes::ON_FAILURE;
 use hookproof_engine::{Action, Event, Hook, Location, Standing};
+use hookproof_runtime::OwnHook;
 use serde::Serialize;
 
 use crate::project::find::file_name;
@@ -140,6 +141,9 @@ impl Row {
 impl Target<'_> {
     /// The name of the script that it starts, or else its command, URL or prompt.
     pub fn name(&self) -> String {
+        if let Some(OwnHook::Gate(_)) = OwnHook::of(&self.hook.handler) {
+            return "hookproof gate".to_owned();
+        }
         let launches = self.facts.launches.iter().filter(|launch| launch.in_command);
         let mut paths = launches.filter_map(|launch| launch.target().path.as_deref());
         let script =

@@ -39,6 +39,14 @@ impl OwnHook {
         Self::find(handler).map(|(own, _)| own)
     }
 
+    /// Whether its command line says that it is a gate.
+    pub fn is_declared_gate(&self) -> bool {
+        match self {
+            Self::Gate(_) => true,
+            Self::Wrap(wrapped) => wrapped.options.gate,
+        }
+    }
+
     fn find(handler: &Handler) -> Option<(Self, bool)> {
         let Action::Command { command, args, powershell } = &handler.action else { return None };
         if let Some(args) = args {

@@ -8,6 +8,16 @@ use hookproof_engine::Environment;
 /// How long a child may hold a command's output open once the command has exited.
 pub(crate) const GRACE: Duration = Duration::from_millis(500);
 
+/// The programs that hooks' scripts are commonly started by.
+pub(crate) const INTERPRETERS: [&str; 10] =
+    ["sh", "bash", "python", "python3", "node", "uv", "uvx", "bun", "deno", "npx"];
+
+/// Whether a word names a script, going by its ending.
+pub(crate) fn looks_like_script(word: &str) -> bool {
+    const ENDINGS: [&str; 13] = ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "mts", "rb", "pl", "php", "ps1"];
+    word.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending))
+}
+
 /// The shell that Claude Code would run a command line with.
 pub(crate) fn posix_shell(environment: &Environment) -> OsString {
     environment.posix_shell().map_or_else(|| "sh".into(), Into::into)

@@ -2,6 +2,7 @@
 
 pub(crate) mod fields;
 pub(crate) mod find;
+mod own;
 mod stray;
 mod target;
 mod unread;
@@ -14,6 +15,7 @@ pub use find::find_projects;
 use hookproof_engine::{
     Action, Environment, Handler, Hook, Launch, Location, Registry, Release, SourceFile, is_executable, real_path,
 };
+use hookproof_runtime::OwnHook;
 use hookproof_script::{Analyzer, Command, Context, Facts, Span};
 use rayon::prelude::*;
 pub use stray::Stray;
@@ -141,7 +143,7 @@ impl Project {
                 self.analyzer.command(Command::Exec(command, args), context)
             }
             Action::Command { command, powershell: false, .. } => {
-                self.analyzer.command(Command::Shell(command), context)
+                self.analyzer.command(Command::Shell(&hookproof_runtime::wrap::without_wrapper(command)), context)
             }
             _ => Facts::default(),
         };
@@ -154,7 +156,14 @@ impl Project {
             context.stand_ins.extend(elsewhere);
             facts = read(&context);
         }
-        Analysis { intent: Intent::of(hook.event, &hook.handler, &facts, self.release()), facts }
+        let own = OwnHook::within(&hook.handler);
+        if matches!(own, Some(OwnHook::Gate(_))) {
+            // Its rules are its script, and `gate-misconfigured` reads those.
+            facts.gaps.clear();
+        }
+        let mut intent = Intent::of(hook.event, &hook.handler, &facts, self.release());
+        intent.is_gate |= own.is_some_and(|own| own.is_declared_gate());
+        Analysis { intent, facts }
     }
 
     /// For a missing path that ends like a file of the hook's project or plugin: the folder that it takes that for,

@@ -69,17 +69,6 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// Whether it is `hookproof gate`, or a gate under `hookproof wrap`. Both block on every failure.
-    pub fn is_hookproof_gate(&self) -> bool {
-        let is_ours = |word: &script::Word| {
-            word.at.text().trim_end_matches(['"', '\'']).trim_end_matches(".exe").ends_with("hookproof")
-        };
-        let is_gate =
-            |launch: &Launch| launch.arguments.first().is_some_and(|word| word.value.as_deref() == Some("gate"));
-        self.own_launches()
-            .any(|launch| launch.wrappers.iter().any(is_ours) || is_ours(&launch.program) && is_gate(launch))
-    }
-
     /// Whether the hook may well be failing on this machine as it stands, for all that reading can tell.
     pub fn may_fail_now(&self) -> bool {
         let facts = self.facts;

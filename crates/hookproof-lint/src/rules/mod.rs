@@ -13,6 +13,7 @@ mod file_not_loaded;
 mod folder_untrusted;
 mod fragile_path;
 mod gate_fails_open;
+mod gate_misconfigured;
 mod handmade_json;
 mod hooks_disabled;
 mod if_never_matches;
@@ -40,6 +41,7 @@ mod stdout_noise;
 mod stop_cap_off;
 mod stop_loop;
 mod swallowed_error;
+mod switched_off;
 mod timeout_in_milliseconds;
 mod uncaught_error;
 mod unknown_payload_field;
@@ -57,6 +59,8 @@ pub static RULES: &[&Rule] = &[
     &file_not_loaded::RULE,
     &script_unregistered::RULE,
     &hooks_disabled::RULE,
+    &switched_off::RULE,
+    &gate_misconfigured::RULE,
     &folder_untrusted::RULE,
     &cannot_start::RULE,
     &fragile_path::RULE,

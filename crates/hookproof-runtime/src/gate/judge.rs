@@ -272,7 +272,10 @@ impl<'a> Judge<'a> {
         folders.dedup();
         let names = [hookproof_config::FILE_NAME, "settings.json", "settings.local.json"];
         let settings = folders.iter().flat_map(|folder| names.map(|name| folder.join(name)));
-        let own_files = self.exactly(settings.chain(state_dir(environment)).chain(self.when_scripts()));
+        let scripts = self.gate.files.iter().flat_map(|file| {
+            file.rules.iter().flat_map(|rules| &rules.rules).flat_map(|rule| file.when_scripts(rule, environment))
+        });
+        let own_files = self.exactly(settings.chain(state_dir(environment)).chain(scripts));
         // `git restore .` reaches these files only if they were changed, and that change was asked about.
         let is_restore = |touch: &Touch| {
             touch.access.steps.iter().any(|step| step.only_if_changed) && !touch.access.path.contains(".claude")

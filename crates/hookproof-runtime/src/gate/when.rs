@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hookproof_config::Rule;
-use hookproof_engine::{Ending, Process, Scope};
-use hookproof_shell::{Launched, Word};
+use hookproof_engine::{Ending, Environment, Process, Scope};
+use hookproof_shell::{Launched, SimpleCommand, Word};
 
 use super::RulesFile;
 use super::judge::Judge;
 use super::protected::with_home;
-use crate::shell::{GRACE, missing_program, posix_shell};
+use crate::shell::{GRACE, INTERPRETERS, looks_like_script, missing_program, posix_shell};
 use crate::switches::project_key;
 
 const DEFAULT_SECONDS: f64 = 5.0;
@@ -24,6 +24,26 @@ pub(super) enum Condition {
 }
 
 impl RulesFile {
+    /// The scripts that a rule's `when` command starts.
+    pub fn when_scripts(&self, rule: &Rule, environment: &Environment) -> Vec<PathBuf> {
+        let script = rule.when.as_deref().and_then(|line| hookproof_shell::parse(line).ok()).unwrap_or_default();
+        let started = |command: &&SimpleCommand| {
+            let words: Vec<_> = command.words.iter().map(Word::value).collect();
+            let words = &words[hookproof_shell::unwrap(&words).start..];
+            let path = match (hookproof_shell::launch(words).map(|launch| launch.launched), words) {
+                (Some(Launched::File(index)), _) => &words[index],
+                (_, [program, ..]) if program.contains('/') => program,
+                (_, [program, script, ..]) if INTERPRETERS.contains(&program.as_str()) && looks_like_script(script) => {
+                    script
+                }
+                _ => return None,
+            };
+            let own = path.strip_prefix("$CLAUDE_PROJECT_DIR/").filter(|_| self.project.is_some());
+            Some(self.folder().join(&*with_home(own.unwrap_or(path), environment)))
+        };
+        script.simple_commands().iter().filter_map(started).collect()
+    }
+
     /// Where its `when` commands start. The user's do not start in the project, which could plant a script there.
     fn folder(&self) -> &Path {
         self.project.as_deref().or(self.path.parent()).unwrap_or(&self.path)
@@ -89,29 +109,5 @@ impl Judge<'_> {
                 && self.gates_of(&[Scope::User, Scope::Managed]).all(|gate| gate.user)
                 && (environment.var("CLAUDECODE").is_none()
                     || self.gates_of(&[Scope::Project, Scope::Local]).next().is_some())
-    }
-
-    /// The scripts that `when` commands start, since changing one changes the rule.
-    pub(super) fn when_scripts(&self) -> Vec<PathBuf> {
-        let mut scripts = Vec::new();
-        for file in &self.gate.files {
-            let lines = file.rules.iter().flat_map(|file| &file.rules).filter_map(|rule| rule.when.as_deref());
-            for script in lines.filter_map(|line| hookproof_shell::parse(line).ok()) {
-                for command in script.simple_commands() {
-                    let words: Vec<_> = command.words.iter().map(Word::value).collect();
-                    let words = &words[hookproof_shell::unwrap(&words).start..];
-                    let started = match hookproof_shell::launch(words).map(|launch| launch.launched) {
-                        Some(Launched::File(index)) => words.get(index),
-                        _ => words
-                            .iter()
-                            .find(|word| crate::wrap::looks_like_script(word))
-                            .or(words.first().filter(|word| word.contains('/'))),
-                    };
-                    let relative = started.map(|path| path.trim_start_matches("$CLAUDE_PROJECT_DIR/"));
-                    scripts.extend(relative.map(|path| file.folder().join(&*with_home(path, self.gate.environment))));
-                }
-            }
-        }
-        scripts
     }
 }

@@ -82,6 +82,19 @@ pub fn targets(registry: &Registry) -> Vec<Target> {
     targets
 }
 
+/// The switches that hold something back in the registry's project.
+pub fn in_force(registry: &Registry) -> Vec<Switch> {
+    let stored = Switches::load(&registry.environment).ok().filter(|_| !registry.launch.project_only);
+    let mut off = stored.unwrap_or_default().off;
+    off.retain(|switch| switch.holds_in(&registry.launch.project_dir));
+    let all = if off.is_empty() { Vec::new() } else { targets(registry) };
+    off.retain(|switch| {
+        let mut named = all.iter().filter(|target| target.kind == switch.kind && target.name == switch.name).peekable();
+        named.peek().is_some() && named.all(|target| !target.is_managed)
+    });
+    off
+}
+
 /// Switches off what `name` means: the project's rule or hook if there is one and `of_user` is false, else the user's.
 pub fn disable(
     registry: &Registry,

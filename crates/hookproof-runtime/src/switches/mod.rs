@@ -9,7 +9,7 @@ use hookproof_engine::{Environment, ReadError, SourceFile};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use self::flip::{FlipError, Target, disable, enable, targets};
+pub use self::flip::{FlipError, Target, disable, enable, in_force, targets};
 use crate::store::{open_private, state_dir};
 
 const VERSION: u32 = 1;
@@ -72,6 +72,12 @@ pub(crate) fn project_key(project: &Path) -> PathBuf {
 }
 
 impl Switch {
+    /// "off", with the local time at which that ends.
+    pub fn state(&self) -> String {
+        let local = self.until.map(|until| until.to_zoned_datetime(jiff::tz::TimeZone::system()));
+        local.map_or_else(|| "off".to_owned(), |until| format!("off until {}", until.strftime("%Y-%m-%d %H:%M %Z")))
+    }
+
     /// Whether it bears on a session that was started in `folder`.
     pub fn holds_in(&self, folder: &Path) -> bool {
         self.project.as_ref().is_none_or(|own| match self.kind {

@@ -3,12 +3,14 @@
 //! It runs the hook under the wrapper where hookproof is installed and bare where it is not, so a teammate without
 //! hookproof loses nothing. The hook's own text stands in it once, and stays easy to edit.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use clap::Parser;
 use hookproof_shell::{Construct, Word};
 
 use super::WrapOptions;
+use crate::shell::INTERPRETERS;
 
 const BEFORE_OPTIONS: &str = "command -v hookproof >/dev/null && set -- hookproof wrap ";
 const BEFORE_HOOK: &str = " --; exec \"$@\" ";
@@ -24,6 +26,14 @@ pub(crate) fn read(command: &str) -> Option<(WrapOptions, String)> {
     let script = hookproof_shell::parse(&format!("wrap {options} --")).ok()?;
     let words = script.simple_commands().first()?.words.iter().map(Word::value).chain([original.clone()]);
     Some((WrapOptions::try_parse_from(words).ok()?, original))
+}
+
+/// `command` with blanks in place of what `wrap install` put before the hook, so that every offset stays the same.
+pub fn without_wrapper(command: &str) -> Cow<'_, str> {
+    match command.split_once(BEFORE_HOOK).filter(|_| command.starts_with(BEFORE_OPTIONS)) {
+        Some((_, hook)) => (" ".repeat(command.len() - hook.len()) + hook).into(),
+        None => command.into(),
+    }
 }
 
 /// Replacements in a command, each as a range and the text to put there.
@@ -54,7 +64,6 @@ pub(super) fn unwrapping(command: &str) -> Option<Changes> {
 
 /// Whether `exec` can take the command as it stands, which saves starting a shell.
 fn is_one_program(command: &str) -> bool {
-    const INTERPRETERS: [&str; 10] = ["sh", "bash", "python", "python3", "node", "uv", "uvx", "bun", "deno", "npx"];
     let Ok(script) = hookproof_shell::parse(command) else { return false };
     let is_plain = script.constructs().iter().all(|construct| *construct == Construct::Variable);
     // The form sets the positional parameters, which were empty.

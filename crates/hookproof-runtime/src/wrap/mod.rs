@@ -15,8 +15,9 @@ use hookproof_engine::{
 };
 
 pub use self::install::{Change, Changed, install, uninstall};
+pub use self::installed::without_wrapper;
 pub use self::options::WrapOptions;
-pub(crate) use self::options::looks_like_script;
+
 use self::repair::{Repaired, Role};
 use crate::journal::{self, Decided, Entry, Note, Writer};
 use crate::payload::{Fields, effects_of};

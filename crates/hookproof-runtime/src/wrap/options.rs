@@ -7,6 +7,8 @@ use std::time::Duration;
 use hookproof_engine::Action;
 use hookproof_shell::Word;
 
+use crate::shell::looks_like_script;
+
 /// Run a hook, journal it, and mend the ways in which it could die silently
 #[derive(Debug, Clone, Default, clap::Parser)]
 #[command(name = "wrap", bin_name = "hookproof wrap")]
@@ -47,12 +49,6 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 fn variable(text: &str) -> Result<String, &'static str> {
     hookproof_shell::is_variable_name(text).then(|| text.to_owned()).ok_or("give the variable's name alone")
-}
-
-/// Whether a word names a script, going by its ending.
-pub(crate) fn looks_like_script(word: &str) -> bool {
-    const ENDINGS: [&str; 13] = ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "mts", "rb", "pl", "php", "ps1"];
-    word.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending))
 }
 
 /// A short name for a hook: its script's, else its program's.

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use hookproof_engine::{Environment, FileState, Hook, Location, Registry, Standing};
 use hookproof_lint::Project;
+use hookproof_runtime::switches;
 use serde_json::{Value, json};
 
 use crate::cli::Status;
@@ -100,7 +101,10 @@ fn rest(project: &Project, environment: &Environment) -> String {
         .map(|it| (shown_location(&it.location(), environment), "runs inside Claude Code".to_owned()));
     let files =
         files(project).map(|(path, origin, state)| (shown_path(path, environment), format!("{origin}, {state}")));
-    section("dropped", flaws.collect())
+    let off = switches::in_force(registry);
+    let off = off.iter().map(|switch| (format!("{} {}", switch.kind, brief(&switch.name, WIDTH)), switch.state()));
+    section("switched off", off.collect())
+        + &section("dropped", flaws.collect())
         + &section("not registered", strays.collect())
         + &section("modules, not analysed", modules.collect())
         + &section("files", files.collect())
@@ -135,6 +139,7 @@ fn to_json(project: &Project, environment: &Environment) -> Value {
         .map(|(path, origin, state)| json!({"file": relative(path, environment), "origin": origin, "state": state}));
     json!({
         "hooks": registry.hooks.iter().map(|hook| hook_json(hook, registry, environment)).collect::<Vec<_>>(),
+        "switched_off": switches::in_force(registry),
         "dropped": flaws.collect::<Vec<_>>(),
         "unregistered": strays.collect::<Vec<_>>(),
         "modules": registry.modules.iter().map(|it| placed(json!({}), &it.location(), environment)).collect::<Vec<_>>(),

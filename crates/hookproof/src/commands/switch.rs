@@ -46,7 +46,7 @@ pub fn disable(args: &DisableArgs, environment: &Environment) -> anyhow::Result<
     let until = args.duration.map(|duration| now.checked_add(duration)).transpose().context("--for is too long")?;
     let mut text = String::new();
     for switch in switches::disable(&registry(environment), &args.name, args.user, until)? {
-        writeln!(text, "{} is {DOUBTFUL}{}{DOUBTFUL:#}.", subject(&switch), state(&switch))?;
+        writeln!(text, "{} is {DOUBTFUL}{}{DOUBTFUL:#}.", subject(&switch), switch.state())?;
     }
     writeln!(text, "To switch it back on: hookproof enable {}", line(&hookproof_shell::quote(&args.name)))?;
     terminal::print(&text)?;
@@ -61,17 +61,11 @@ pub fn enable(args: &EnableArgs, environment: &Environment) -> anyhow::Result<St
 }
 
 /// "The project's rule x", safe to print.
-pub fn subject(switch: &Switch) -> String {
+fn subject(switch: &Switch) -> String {
     format!(
         "The {}'s {} {}",
         if switch.project.is_some() { "project" } else { "user" },
         switch.kind,
         line(&switch.name)
     )
-}
-
-/// "off", with the time at which that ends.
-pub fn state(switch: &Switch) -> String {
-    let local = switch.until.map(|until| until.to_zoned_datetime(jiff::tz::TimeZone::system()));
-    local.map_or_else(|| "off".to_owned(), |until| format!("off until {}", until.strftime("%Y-%m-%d %H:%M %Z")))
 }

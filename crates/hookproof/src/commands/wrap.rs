@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{bail, ensure};
 use hookproof_engine::{Action, Environment, Event, Launch, Registry, Scope, SourceFile};
-use hookproof_lint::Project;
+use hookproof_lint::{Project, Target};
 use hookproof_runtime::wrap::{self, Change, Changed, WrapOptions};
 use serde_json::json;
 
@@ -84,5 +84,12 @@ pub fn means_to_refuse(event: Event, action: Action, project: &Path, environment
     let file = SourceFile::new(project.join("wrapped.json"), settings.to_string());
     let launch = Launch { project_only: true, ..Launch::new(project) };
     let project = Project::read(Registry::of_settings(environment, launch, Scope::Project, file));
-    project.targets().next().is_none_or(|target| target.intent.is_gate)
+    // What cannot be read, a missing script say, may well be a gate; on PreToolUse that is the safer guess.
+    let is_unread = |target: &Target<'_>| {
+        event == Event::PreToolUse
+            && target.gap().is_some()
+            && target.facts.files.is_empty()
+            && target.facts.field_reads.is_empty()
+    };
+    project.targets().next().is_none_or(|target| target.intent.is_gate || is_unread(&target))
 }
