@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use hookproof_engine::{Environment, Tool};
 use hookproof_shell::{Context, Dialect, Effects, paths};
 use serde::Deserializer;
-use serde::de::Visitor;
+use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::journal::{Entry, Writer};
@@ -17,7 +17,31 @@ pub const MAX_PAYLOAD: u64 = 256 << 20;
 
 /// A JSON object whose values are decoded on demand.
 #[derive(Default)]
-pub(crate) struct Fields<'a>(BTreeMap<String, &'a RawValue>);
+pub(crate) struct Fields<'a> {
+    values: BTreeMap<String, &'a RawValue>,
+    /// Opened in the same pass as the payload, since it is where the megabytes are.
+    pub tool_input: Option<Box<Self>>,
+}
+
+impl<'de> Visitor<'de> for Fields<'de> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        while let Some(name) = map.next_key::<String>()? {
+            if name == "tool_input" {
+                let values = map.next_value::<Option<_>>()?;
+                self.tool_input = values.map(|values| Box::new(Self { values, tool_input: None }));
+            } else {
+                self.values.insert(name, map.next_value()?);
+            }
+        }
+        Ok(self)
+    }
+}
 
 /// JavaScript can cut an emoji in half, and a Rust string cannot hold the half, so text is read as bytes.
 struct LossyText;
@@ -36,19 +60,17 @@ impl Visitor<'_> for LossyText {
 
 impl<'a> Fields<'a> {
     pub fn parse(json: &'a str) -> serde_json::Result<Self> {
-        serde_json::from_str(json).map(Self)
+        let mut deserializer = serde_json::Deserializer::from_str(json);
+        let fields = deserializer.deserialize_map(Self::default())?;
+        deserializer.end().map(|()| fields)
     }
 
     pub fn raw(&self, name: &str) -> Option<&'a str> {
-        self.0.get(name).map(|value| value.get())
+        self.values.get(name).map(|value| value.get())
     }
 
     pub fn text(&self, name: &str) -> Option<String> {
         serde_json::Deserializer::from_str(self.raw(name)?).deserialize_bytes(LossyText).ok()
-    }
-
-    pub fn object(&self, name: &str) -> Option<Self> {
-        Self::parse(self.raw(name)?).ok()
     }
 
     /// The folder that Claude has moved to, parted by `/`.
@@ -68,7 +90,7 @@ impl<'a> Fields<'a> {
         let tool = self.text("tool_name");
         let subject = || {
             let field = Tool::named(tool.as_deref()?)?.primary?;
-            self.object("tool_input")?.text(field)
+            self.tool_input.as_ref()?.text(field)
         };
         Entry {
             text: keeps_text.then(|| self.text("prompt").or_else(subject)).flatten(),

@@ -37,7 +37,8 @@ pub struct Arguments<'a> {
 
 /// Whether `name` is in a list of names parted by spaces.
 pub(crate) fn listed(list: &str, name: &str) -> bool {
-    list.split(' ').any(|entry| entry == name) && !name.is_empty()
+    // Whole tables are scanned on every tool call, and the substring search rules most entries out at once.
+    !name.is_empty() && list.contains(name) && list.split(' ').any(|entry| entry == name)
 }
 
 /// The name by which a program is known, however it was spelt: `git` for `/usr/bin/git` and `C:\Git\Git.EXE`.

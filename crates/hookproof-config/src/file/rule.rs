@@ -63,6 +63,11 @@ impl Rule {
 
     /// The words of a `run` pattern, or `None` unless it is one plain command.
     pub fn words_of(pattern: &str) -> Option<Vec<String>> {
+        // Nearly every pattern is bare words, and the gate reads them all on every call.
+        if pattern.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_./".contains(&byte)) {
+            return Some(pattern.split_whitespace().map(str::to_owned).collect())
+                .filter(|words: &Vec<_>| !words.is_empty());
+        }
         let script = hookproof_shell::parse(pattern).ok()?;
         let is_plain = script.constructs().iter().all(|construct| *construct == hookproof_shell::Construct::Glob);
         match script.simple_commands()[..] {

@@ -50,11 +50,11 @@ impl Call {
             return Err(format!("it is for the event {event:.40}, and the gate belongs on PreToolUse"));
         }
         let tool = payload.text("tool_name").filter(|name| !name.is_empty()).ok_or("it has no `tool_name`")?;
-        let input = payload.object("tool_input").ok_or("its `tool_input` is not an object")?;
+        let input = payload.tool_input.as_deref().ok_or("it has no `tool_input`")?;
         let directory = payload.directory(environment);
         let mut call = Self { tool, directory, invocations: Vec::new(), touches: Vec::new(), doubt: None };
         let Some(Tool { name, kind, primary: Some(field), .. }) = Tool::named(&call.tool) else {
-            call.guess_paths(&input, environment);
+            call.guess_paths(input, environment);
             return Ok(call);
         };
         let subject = || input.text(field).ok_or(format!("its `tool_input` has no text in `{field}`"));

@@ -129,7 +129,7 @@ impl<'a> Gate<'a> {
 
 /// serde's own message would quote the payload.
 fn describe(error: &serde_json::Error) -> String {
-    let cause = if error.is_eof() { "it is empty or cut off" } else { "it is not one JSON object" };
+    let cause = if error.is_eof() { "it is empty or cut off" } else { "it is not the JSON object of a tool call" };
     format!("{cause} (line {}, column {})", error.line(), error.column())
 }
 

@@ -61,9 +61,15 @@ impl Protected {
     /// Exactly these files and folders, whatever characters their names hold.
     pub fn exactly(files: impl Iterator<Item = String>, environment: &Environment) -> Self {
         let ignores_case = environment.platform != Platform::Linux;
+        // Neighbours share a folder, which is resolved once.
+        let mut folder = (String::new(), String::new());
         let anchor = |file: String| {
+            let (parent, name) = file.rsplit_once('/')?;
+            if folder.0 != parent {
+                folder = (parent.to_owned(), resolve("", parent));
+            }
             let bases =
-                [paths::normalize(&file), resolve("", &file)].map(|base| fold(&base, ignores_case).into_owned());
+                [paths::normalize(&file), resolve(&folder.1, name)].map(|base| fold(&base, ignores_case).into_owned());
             Some(Anchored { is_exception: false, bases: bases.into(), rest: Glob::new("**").ok()?, anywhere: None })
         };
         Self { patterns: files.filter_map(anchor).collect(), ignores_case }

@@ -35,7 +35,7 @@ pub fn run(
     early: &mut dyn Write,
     means_to_refuse: &dyn Fn(Event, Action, &Path) -> bool,
 ) -> Reply {
-    let text = String::from_utf8_lossy(payload);
+    let text = str::from_utf8(payload).map_or_else(|_| String::from_utf8_lossy(payload), Into::into);
     // A payload that makes no sense here is still the hook's to judge.
     let fields = Fields::parse(text.trim_start_matches('\u{feff}')).unwrap_or_default();
     let event = fields.text("hook_event_name").map_or(Some(Event::PreToolUse), |name| name.parse().ok());
@@ -105,7 +105,7 @@ fn lifted(
     }
     let token = options.bypass.as_ref()?;
     let is_inline = || {
-        let command = fields.object("tool_input")?.text("command").filter(|command| command.contains(token))?;
+        let command = fields.tool_input.as_ref()?.text("command").filter(|command| command.contains(token))?;
         let effects = effects_of(&fields.text("tool_name")?, &command, &fields.directory(environment), environment);
         Some(effects.invocations.iter().any(|run| run.tokens.contains(token)))
     };
