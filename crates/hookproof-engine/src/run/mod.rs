@@ -117,7 +117,7 @@ pub trait Runner: Sync {
 pub struct Host;
 
 impl Host {
-    /// Runs a process to its end. While it takes its time, `watch` is shown its stdout so far, now and then.
+    /// Runs a process to its end. `watch` is shown its stdout so far, at least whenever that grows.
     pub fn process_watched(self, process: Process, watch: &mut dyn FnMut(&[u8])) -> Completion {
         process::run(process, watch)
     }

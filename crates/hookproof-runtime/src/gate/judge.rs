@@ -276,13 +276,13 @@ impl<'a> Judge<'a> {
             file.rules.iter().flat_map(|rules| &rules.rules).flat_map(|rule| file.when_scripts(rule, environment))
         });
         let own_files = self.exactly(settings.chain(state_dir(environment)).chain(scripts));
-        // `git restore .` reaches these files only if they were changed, and that change was asked about.
-        let is_restore = |touch: &Touch| {
-            touch.access.steps.iter().any(|step| step.only_if_changed) && !touch.access.path.contains(".claude")
+        // A formatter or `git restore .` passes over these files without changing what was agreed to.
+        let is_tidying = |touch: &Touch| {
+            touch.access.steps.iter().any(|step| step.is_tidying) && !touch.access.path.contains(".claude")
         };
         let path = self
             .touches(Mode::Write)
-            .filter(|touch| !is_restore(touch))
+            .filter(|touch| !is_tidying(touch))
             .find_map(|touch| self.reach(&own_files, touch))?;
         ask(format!("changing {path:.300}, which its gates depend on"))
     }

@@ -108,5 +108,8 @@ fn what_cannot_be_followed_goes_to_a_person() {
         let ruling = project.bash(command);
         assert_eq!((ruling.decision, ruling.note), (Decided::Ask, Some(Note::NotUnderstood)), "{command:.60}");
     }
+    let branches: String =
+        (0..40).map(|n| format!("if t; then v{n}=a; else v{n}=b; fi; t && all+=($v{n}); ")).collect();
+    assert_eq!(project.bash(&(branches + "t && all+=(-rf); rm \"${all[@]}\"")).decision, Decided::Block);
     assert_eq!(project.bash("rm -rf x; bash -c 'if'").decision, Decided::Block);
 }

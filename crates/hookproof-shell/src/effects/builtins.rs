@@ -97,24 +97,23 @@ impl Walker<'_> {
         outcome
     }
 
-    /// One end for each line of the input, so that the body of a `while read` loop sees them all.
+    /// Any line of the input may be the one that is read, so that the body of a `while read` loop sees them all.
     fn read(&mut self, words: &[String], state: &State, input: &Text) -> Outcome {
         let arguments = OptionSyntax::valued("-a -d -i -n -N -p -t -u").read(words, 1);
         let mut names: Vec<_> = arguments.operands.iter().map(|index| words[*index].as_str()).collect();
         if names.is_empty() {
             names.push(arguments.value("-a").unwrap_or("REPLY"));
         }
-        let mut outcome = Outcome::silent(state.clone(), Status::Either);
         let lines = input.split(['\n', '\0']).filter(|line| !line.is_empty());
-        for (index, line) in
-            lines.take_while(|line| self.spend(names.len() + state.size() + line.len() / 256)).enumerate()
-        {
-            let mut values = line.trim().splitn(names.len(), [' ', '\t']).map(str::to_owned);
-            let mut state = state.clone();
-            names.iter().for_each(|name| state.set(name, vec![values.next().unwrap_or_else(|| UNKNOWN.to_string())]));
-            outcome.ends.truncate(index);
-            outcome.ends.push((state, Status::Either));
+        let mut lines: Vec<_> = lines.take_while(|line| self.spend(names.len() * (1 + line.len() / 256))).collect();
+        lines.dedup();
+        let mut state = state.clone();
+        for (index, name) in names.iter().enumerate() {
+            let field = |line: &str| line.trim().splitn(names.len(), [' ', '\t']).nth(index).map(str::to_owned);
+            let values: Vec<_> = lines.iter().filter_map(|line| field(line)).collect();
+            let values = if values.is_empty() { vec![UNKNOWN.to_string()] } else { values };
+            state.set_any_of(name, values.into_iter().map(|value| [value].into()).collect());
         }
-        outcome
+        Outcome::silent(state, Status::Either)
     }
 }

@@ -104,6 +104,7 @@ impl<'a> Expression<'a> {
             "-path" | "-wholename" => return Filter::Path(value.to_owned()),
             "-type" if value == "d" => return Filter::Folder,
             "-type" if value == "f" => return Filter::Folder.negated(),
+            "-empty" => return Filter::Empty,
             "-mindepth" => self.depths.0 = value.parse().unwrap_or(0),
             "-maxdepth" => self.depths.1 = value.parse().unwrap_or(usize::MAX),
             "-a" | "-and" | "-depth" | "-true" | "-xdev" | "-follow" => {}

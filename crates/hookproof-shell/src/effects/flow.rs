@@ -1,9 +1,13 @@
 //! Control flow: lists, pipes, branches, loops, functions and redirections.
 
-use super::state::{Outcome, PARAMETERS, State, Status, thin_out};
+use super::state::{Outcome, PARAMETERS, State, Status, joined};
 use super::{Doubt, Mode, Text, UNKNOWN, Walker, is_placeholder, unknown};
+use crate::parser::name_length;
 use crate::paths;
 use crate::syntax::{Command, Compound, Joint, Pipeline, Redirect, RedirectKind, Script};
+
+/// How many folders and statuses a line may be in at once.
+const MOST_ENDS: usize = 64;
 
 /// Ends, and the output that led to them.
 struct Progress {
@@ -65,15 +69,15 @@ impl Walker<'_> {
                 (Joint::And | Joint::Or, Status::Either) => {
                     let status = if joint == Joint::And { Status::Failure } else { Status::Success };
                     skipped.push((state.clone(), status));
-                    taken.push(state);
+                    taken.push((state, Status::Either));
                 }
-                _ => taken.push(state),
+                _ => taken.push((state, Status::Either)),
             }
         }
         if let (None, Some((state, _))) = (taken.first(), skipped.first()) {
             step(self, state.clone());
         }
-        for state in taken {
+        for (state, _) in joined(taken) {
             let outcome = step(self, state);
             progress.ends.extend(outcome.ends);
             if progress.outputs.last() != Some(&outcome.output) && self.spend_on(&outcome.output) {
@@ -88,7 +92,10 @@ impl Walker<'_> {
         if progress.ends.len() > 1 && !self.spend(progress.ends.iter().map(|(state, _)| 1 + state.size()).sum()) {
             progress.ends.truncate(1);
         }
-        progress.ends = thin_out(std::mem::take(&mut progress.ends));
+        progress.ends = joined(std::mem::take(&mut progress.ends));
+        if progress.ends.len() > MOST_ENDS {
+            self.give_up();
+        }
     }
 
     fn then(&mut self, progress: &mut Progress, joint: Joint, script: &Script, input: &Text) -> Vec<(State, Status)> {
@@ -116,7 +123,21 @@ impl Walker<'_> {
         outcome
     }
 
+    /// Follows a command once for each value that the variables in its own words may have.
     fn command(&mut self, command: &Command, state: State, input: &Text) -> Outcome {
+        let mut progress = Progress { ends: Vec::new(), outputs: Vec::new() };
+        for settled in state.settled(|name| uses(command, name)) {
+            let outcome = self.settled_command(command, settled, input);
+            progress.outputs.extend((progress.outputs.last() != Some(&outcome.output)).then_some(outcome.output));
+            self.merge(&mut progress, outcome.ends);
+            if !self.spend(state.size()) {
+                break;
+            }
+        }
+        progress.finish()
+    }
+
+    fn settled_command(&mut self, command: &Command, state: State, input: &Text) -> Outcome {
         let start = state.clone();
         let outcome = self.deeper(|walker| match command {
             Command::Simple(simple) => walker.simple(simple, state, input),
@@ -248,5 +269,34 @@ impl Walker<'_> {
             text = [&before, gap, &text].concat().into();
         }
         self.written.insert(paths::normalize(&state.absolute(path)), text);
+    }
+}
+
+/// Whether the words of the command itself, as against the commands in its body, may expand the variable `name`.
+fn uses(command: &Command, name: &str) -> bool {
+    let mentions = |text: &str| {
+        let mut named = text.split('$').skip(1).map(|rest| rest.trim_start_matches('{'));
+        if name == PARAMETERS {
+            return text.starts_with("shift")
+                || named.any(|rest| rest.starts_with(|it: char| it.is_ascii_digit() || "@*".contains(it)));
+        }
+        named.any(|rest| &rest[..name_length(rest)] == name)
+    };
+    let redirects = |redirects: &[Redirect]| {
+        redirects
+            .iter()
+            .any(|it| it.body().unwrap_or(&it.target).has_expansion() && mentions(&it.body().unwrap_or(&it.target).raw))
+    };
+    match command {
+        Command::Simple(simple) => {
+            mentions(&simple.raw)
+                || redirects(&simple.redirects)
+                || simple.assignments.iter().any(|it| it.appends && it.name == name)
+        }
+        Command::Compound(Compound::For { values: Some(words), .. }, own) => {
+            redirects(own) || words.iter().any(|word| mentions(&word.raw))
+        }
+        Command::Compound(_, own) => redirects(own),
+        Command::Function(..) => false,
     }
 }

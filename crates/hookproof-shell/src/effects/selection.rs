@@ -19,8 +19,8 @@ pub struct Selection {
     pub(super) needles: Vec<String>,
     /// The folder as the command spells it, which is what [`Filter::Path`] sees.
     pub(super) spelling: String,
-    /// Whether only the entries that differ from git's record are touched, which cannot be told from the disk.
-    pub only_if_changed: bool,
+    /// Whether the command only tidies what it reaches, as `git restore .` and a formatter do, and writes nothing new.
+    pub is_tidying: bool,
 }
 
 /// A test of one entry.
@@ -35,6 +35,7 @@ pub(super) enum Filter {
     Path(String),
     Hidden,
     Folder,
+    Empty,
     Not(Box<Filter>),
     All(Vec<Filter>),
     Any(Vec<Filter>),
@@ -82,6 +83,8 @@ impl Filter {
             Self::Path(pattern) => wildcard_matches(pattern, &entry.spelling),
             Self::Hidden => entry.depth > 0 && name.starts_with('.'),
             Self::Folder => entry.is_folder,
+            Self::Empty if entry.is_folder => std::fs::read_dir(&entry.path).is_ok_and(|mut all| all.next().is_none()),
+            Self::Empty => std::fs::symlink_metadata(&entry.path).is_ok_and(|file| file.len() == 0),
         };
         holds == wanted
     }
@@ -108,7 +111,7 @@ impl Selection {
             depths: 0..=usize::MAX,
             needles,
             spelling,
-            only_if_changed: false,
+            is_tidying: false,
         }
     }
 
@@ -196,7 +199,7 @@ pub struct Search {
 
 impl Default for Search {
     fn default() -> Self {
-        Self { entries_left: 400_000 }
+        Self { entries_left: 2_000_000 }
     }
 }
 
@@ -272,5 +275,5 @@ impl Search {
 /// Whether a folder is one of the huge, generated ones, and only a pattern that matches at any depth leads into it.
 fn is_bulk(name: &str, path: &str, relation: &dyn Fn(&str) -> Relation) -> bool {
     let sibling = || relation(&format!("{path}{}", super::UNKNOWN));
-    matches!(name, ".git" | "node_modules" | ".venv" | "__pycache__") && sibling() != Relation::Unrelated
+    matches!(name, ".git" | "node_modules" | "target" | ".venv" | "__pycache__") && sibling() != Relation::Unrelated
 }

@@ -204,6 +204,7 @@ fn a_bypass_works_in_either_form_and_is_journalled() {
 #[test]
 fn opening_a_gate_goes_to_a_person() {
     let world = with_rules(&rule("a", "deploy", "when = \"sh scripts/check.sh\""));
+    world.settings(&json!({}));
     for command in [
         "hookproof disable a --for 1h",
         "npx hookproof -C . wrap uninstall",
@@ -223,6 +224,8 @@ fn opening_a_gate_goes_to_a_person() {
     );
     for command in [
         "hookproof enable a",
+        "npx prettier --write .",
+        "find . -empty -delete",
         "hookproof check",
         "cat .claude/hookproof.toml",
         "touch .claude/skills/a.md",

@@ -88,7 +88,7 @@ impl Walker<'_> {
 
     fn change(&mut self, specs: &[&str], state: &State) {
         for (root, selection) in specs.iter().map(|spec| pathspec(spec)) {
-            self.touch(Mode::Write, root, Some(&Selection { only_if_changed: true, ..selection }), state);
+            self.touch(Mode::Write, root, Some(&Selection { is_tidying: true, ..selection }), state);
         }
     }
 }

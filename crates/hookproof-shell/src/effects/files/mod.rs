@@ -107,7 +107,7 @@ impl Walker<'_> {
         let within = (is_recursive || usage.defaults_to_here).then(|| {
             let picks = if usage.takes.is_empty() { Filter::Always } else { Filter::any_glob(usage.takes.split(' ')) };
             let depths = 0..=if is_recursive { usize::MAX } else { 1 };
-            Selection { picks, depths, ..Selection::everything() }
+            Selection { picks, depths, is_tidying: !usage.takes.is_empty(), ..Selection::everything() }
                 .without(Filter::any_glob(values(arguments, "--exclude --extend-exclude -x").into_iter()))
         });
         if matches!(role, Role::Copy | Role::Move | Role::Link) {
