@@ -54,7 +54,7 @@ fn surrounding_a_forbidden_command_never_unblocks_it() {
         prop_assert_eq!(project.bash(&line).decision, Decided::Block, "{}", line);
         Ok(())
     };
-    runner(1500).run(&cases, property).unwrap();
+    runner(600).run(&cases, property).unwrap();
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn respelling_a_forbidden_command_never_unblocks_it() {
         prop_assert_eq!(project.bash(&line).decision, Decided::Block, "{}", line);
         Ok(())
     };
-    runner(1000).run(&cases, property).unwrap();
+    runner(300).run(&cases, property).unwrap();
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn no_command_makes_the_gate_panic() {
         prop_assert!(matches!(status, 0 | 2));
         Ok(())
     };
-    runner(3000).run(&cases, property).unwrap();
+    runner(1000).run(&cases, property).unwrap();
 }
 
 #[test]

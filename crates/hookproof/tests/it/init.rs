@@ -1,6 +1,7 @@
 //! `hookproof init`, and the example projects.
 
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -68,9 +69,13 @@ fn the_examples_pass_their_tests_and_the_check() {
     let examples: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     let examples: Vec<_> = examples.into_iter().filter(|path| path.join(".claude/hookproof.toml").exists()).collect();
     judge_all(&examples, |example| {
-        let (world, at) = (World::new(), example.to_str().unwrap());
-        let runs =
-            [world.hook(&["-C", at, "test", "--no-sandbox"], ""), world.hook(&["-C", at, "check", "--strict"], "")];
-        runs.iter().find(|ran| ran.status != 0).map(|ran| format!("{at}: {}{}", ran.stdout, ran.stderr))
+        let world = World::new();
+        assert!(
+            Command::new("cp").arg("-R").arg(example.join(".")).arg(world.path("project")).status().unwrap().success()
+        );
+        let runs = [world.hook(&["test", "--no-sandbox"], ""), world.hook(&["check", "--strict"], "")];
+        runs.iter()
+            .find(|ran| ran.status != 0)
+            .map(|ran| format!("{}: {}{}", example.display(), ran.stdout, ran.stderr))
     });
 }
