@@ -101,11 +101,10 @@ impl Machine<'_> {
             Value::Bool(is_true) => !is_true,
             _ => matches!(default, Value::Null) || default.spelling().is_some_and(|text| text.is_empty()),
         };
-        self.split(value, &mut |machine, value| match value {
-            Value::Unset => default.clone(),
-            Value::Data(_) if !is_empty => machine.branch(value, at, |_| value.clone(), |_| default.clone()),
-            _ => value.clone(),
-        })
+        if let (Value::Data(_), false) = (value, is_empty) {
+            return self.branch(value, at, |_| value.clone(), |_| default.clone());
+        }
+        self.map(value, &mut |_, value| if matches!(value, Value::Unset) { default } else { value }.clone())
     }
 
     fn call_iterating(&mut self, receiver: &Value, name: &str, arguments: &Arguments) -> Option<Value> {

@@ -17,6 +17,9 @@ const FIELDS: &str = "%fields";
 /// In a class or an instance: the class that it takes its other members from.
 const BASE: &str = "%base";
 
+/// A function of at most this many bytes is followed for as long as there is any fuel.
+const SMALL: usize = 300;
+
 /// The arguments of a call.
 #[derive(Clone)]
 pub(crate) struct Arguments {
@@ -58,6 +61,13 @@ impl Arguments {
 
 impl Machine<'_> {
     pub(super) fn closure(&mut self, function: &Arc<Function>) -> Value {
+        // A function's share of the fuel is held back until it is called, so that a large library buys no time.
+        if self.functions.is_empty() && !self.called.contains_key(&Arc::as_ptr(function)) {
+            self.called.insert(Arc::as_ptr(function), false);
+            self.spend(
+                (function.body.at.range().len() * super::FUEL_PER_BYTE).min(self.fuel.saturating_sub(super::RESERVE)),
+            );
+        }
         self.scopes[self.scope].is_captured |= function.language != Language::Shell;
         Value::Function(Rc::new(Closure { function: Arc::clone(function), scope: self.scope, receiver: None }))
     }
@@ -181,6 +191,15 @@ impl Machine<'_> {
     pub fn run_function(&mut self, function: &Arc<Function>, scope: ScopeId, prepare: impl FnOnce(&mut Self)) -> Value {
         if self.functions.contains(&Arc::as_ptr(function)) {
             return Value::unknown();
+        }
+        let size = function.body.at.range().len();
+        match self.called.insert(Arc::as_ptr(function), true) {
+            Some(false) => self.refuel(size),
+            Some(true) if self.fuel < super::RESERVE && size > SMALL => {
+                self.note_gap(crate::GapKind::Limit, &function.body.at);
+                return Value::unknown();
+            }
+            _ => {}
         }
         self.functions.push(Arc::as_ptr(function));
         let outcomes = self.within(scope, |machine| {

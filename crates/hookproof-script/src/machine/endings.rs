@@ -100,35 +100,47 @@ impl Machine<'_> {
     /// The status that a statement asks the process to end with, now or later.
     pub fn asked_status(&mut self, value: &Value, at: &Span, termination: Termination) -> Value {
         let status = self.as_status(value, at, termination);
-        self.split(&status, &mut |machine, status| {
-            if matches!(status, Value::Status(exit) if exit.code() == Some(2) && exit.at == *at) {
+        self.note_exit_two(
+            &status,
+            at,
+            &|leaf| matches!(leaf, Value::Status(exit) if exit.code() == Some(2) && exit.at == *at),
+        );
+        status
+    }
+
+    /// Adds the effect of exiting with 2 to the paths on which a status is one of these.
+    fn note_exit_two(&mut self, status: &Value, at: &Span, is_chosen: &impl Fn(&Value) -> bool) {
+        if status.any_leaf(is_chosen) {
+            let chosen = self.map(status, &mut |_, leaf| Value::Bool(is_chosen(leaf)));
+            let note = |machine: &mut Self| {
                 machine.push_effect(Effect::ExitTwo(at.clone()));
-            }
-            status.clone()
-        })
+                Value::Unset
+            };
+            self.branch(&chosen, at, note, |_| Value::Unset);
+        }
     }
 
     /// Notes a construct that is given a status and may drop it.
     pub fn note_mask(&mut self, status: &Value, kind: MaskKind, at: &Span) {
-        let is_two = |leaf: &Value| leaf.as_number() == Some(2.0) && !matches!(leaf, Value::Text(_));
-        if !self.is_live || !status.any_leaf(&is_two) {
+        const MAX_RETURNS: usize = 8;
+        let exit_of = |leaf: &Value| match leaf {
+            _ if leaf.as_number() != Some(2.0) => None,
+            Value::Code(exit) | Value::Status(exit) if exit.termination != Termination::End => {
+                Some((exit.at.clone(), kind))
+            }
+            Value::Status(exit) => Some((exit.at.clone(), MaskKind::Returned)),
+            Value::Number(_, Some(literal)) => Some(((**literal).clone(), MaskKind::Returned)),
+            _ => None,
+        };
+        if !self.is_live || !status.any_leaf(&|leaf| exit_of(leaf).is_some()) {
             return;
         }
-        self.split(status, &mut |machine, leaf| {
-            let (exit, kind) = match leaf {
-                Value::Code(exit) | Value::Status(exit) if is_two(leaf) && exit.termination != Termination::End => {
-                    (exit.at.clone(), kind)
-                }
-                Value::Status(exit) if is_two(leaf) => (exit.at.clone(), MaskKind::Returned),
-                Value::Number(_, Some(literal)) if is_two(leaf) => ((**literal).clone(), MaskKind::Returned),
-                _ => return Value::Unset,
-            };
-            if kind == MaskKind::Returned {
-                machine.push_effect(Effect::ExitTwo(exit.clone()));
-            }
-            machine.facts.masks.push(Mask { exit, at: at.clone(), kind });
-            Value::Unset
-        });
+        let (status, mut exits, mut seen) = (self.settled(status), Vec::new(), HashSet::new());
+        status.for_each_leaf(&mut |leaf| exits.extend(exit_of(leaf).filter(|(exit, _)| seen.insert(exit.clone()))));
+        for (exit, _) in exits.iter().filter(|(_, kind)| *kind == MaskKind::Returned).take(MAX_RETURNS) {
+            self.note_exit_two(&status, exit, &|leaf| exit_of(leaf).is_some_and(|(own, _)| own == *exit));
+        }
+        self.facts.masks.extend(exits.into_iter().map(|(exit, kind)| Mask { exit, at: at.clone(), kind }));
     }
 
     /// Records the endings of the whole command, given its status.

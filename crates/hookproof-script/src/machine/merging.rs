@@ -9,9 +9,14 @@ use crate::Subject;
 /// With more paths than this, text and lists are not taken apart to find what they share.
 const MAX_PATHS: usize = 8;
 
+/// The size above which a choice is not copied into many arms.
+const MAX_SHARED: usize = 6;
+
 pub(super) struct Variables<'m, 'a> {
     pub machine: &'m mut Machine<'a>,
     pub join: JoinId,
+    /// Whether the value is the construct's own, which is kept in full, rather than a variable's.
+    pub is_result: bool,
 }
 
 impl Merge<Value> for Variables<'_, '_> {
@@ -55,7 +60,15 @@ impl Variables<'_, '_> {
             }
             (arm, self.machine.settled(&value))
         };
-        let either = Value::either(self.join, values.enumerate().map(settle).collect());
+        let mut arms: Vec<_> = values.enumerate().map(settle).collect();
+        // A choice that many arms share is counted for each, so that a few joins would multiply it past any use.
+        let is_choice = |value: &Value| matches!(value, Value::Either(..)) && value.size() > MAX_SHARED;
+        if arms.iter().filter(|(_, value)| is_choice(value)).count() > 2 && !self.is_result {
+            arms.iter_mut()
+                .filter(|(_, value)| is_choice(value))
+                .for_each(|(_, value)| *value = value.summary().into());
+        }
+        let either = Value::either(self.join, arms);
         self.link(&either);
         either
     }

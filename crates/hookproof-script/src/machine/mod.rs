@@ -39,9 +39,11 @@ use crate::{
 };
 use crate::{Source, Span, Stream, Termination};
 
-/// The steps that any command may take, and those that each byte of code adds.
-const BASE_FUEL: usize = 100_000;
-const FUEL_PER_BYTE: usize = 12;
+/// The steps that any command may take, and those that each byte of code adds once it is reached.
+const BASE_FUEL: usize = 60_000;
+const FUEL_PER_BYTE: usize = 4;
+/// With less fuel than this, a large function that has been followed once is not followed again.
+const RESERVE: usize = BASE_FUEL / 2;
 /// Evaluation is recursive, and has to fit the two megabytes of a thread's stack even without optimisation.
 const MAX_DEPTH: usize = 160;
 
@@ -80,7 +82,10 @@ pub(crate) struct Machine<'a> {
     pub probed: HashMap<String, Value>,
     /// The unknown values that were pasted into embedded code, by the number in their placeholder.
     holes: Vec<Value>,
+    /// The functions that are running.
     functions: Vec<*const Function>,
+    /// Each function that has been defined, and whether it has been called.
+    called: HashMap<*const Function, bool>,
     scripts: Vec<PathBuf>,
     /// Programs with no code at hand that could be the hook itself.
     strangers: Vec<(String, Span)>,
@@ -145,6 +150,7 @@ impl<'a> Machine<'a> {
             probed: HashMap::new(),
             holes: Vec::new(),
             functions: Vec::new(),
+            called: HashMap::new(),
             scripts: Vec::new(),
             strangers: Vec::new(),
             depth: 0,
@@ -168,7 +174,7 @@ impl<'a> Machine<'a> {
     }
 
     fn has_fuel(&self) -> bool {
-        self.fuel > 0
+        self.fuel > 0 && self.joins.len().max(self.owners.len()) < store::CAPACITY / 2
     }
 
     fn refuel(&mut self, bytes: usize) {

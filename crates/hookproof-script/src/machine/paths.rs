@@ -97,6 +97,7 @@ struct Intersection;
 
 impl Merge<Rc<[usize]>> for Intersection {
     const NEEDS_ALL: bool = false;
+    const KEEPS_SOLE: bool = true;
 
     fn combine(&mut self, column: &[Option<&Rc<[usize]>>]) -> Option<Rc<[usize]>> {
         column.iter().flatten().min_by_key(|arms| arms.len()).map(|arms| Rc::clone(arms))
@@ -151,6 +152,7 @@ impl Machine<'_> {
         }
         let truth = self.truth(condition, at);
         let [yes, no] = [true, false].map(|answer| self.select(&truth, answer, None));
+        self.spend(truth.size());
         let state = self.suspend();
         match (yes, no) {
             (_, Share::None) => (state, None),
@@ -203,7 +205,7 @@ impl Machine<'_> {
         arms: &'v [(usize, T)],
         contexts: &[&Choices],
     ) -> Vec<&'v (usize, T)> {
-        const NEAREST: usize = 8;
+        const NEAREST: usize = 6;
         let mut live: Vec<_> = match contexts[0].get(join) {
             Some(left) => {
                 left.iter().filter_map(|arm| arms.get(arms.binary_search_by_key(arm, |own| own.0).ok()?)).collect()
@@ -225,8 +227,10 @@ impl Machine<'_> {
                     .is_none_or(|arm| arm.steps.iter().take(NEAREST).all(|step| is_compatible(arm, step)))
         };
         for context in contexts {
-            if live.len() > 1 && live.iter().any(|(index, _)| agrees(*index, context)) {
-                live.retain(|(index, _)| agrees(*index, context));
+            let first = if live.len() > 1 { live.iter().position(|(index, _)| agrees(*index, context)) } else { None };
+            if let Some(first) = first {
+                let kept = live[first].0;
+                live.retain(|(index, _)| *index == kept || (*index > kept && agrees(*index, context)));
             }
         }
         live
@@ -288,12 +292,17 @@ impl Machine<'_> {
             }
             Join::Free => self.push_step(*join, None),
             Join::Paths { arms, .. } => {
+                let mut work = arms[*arm].steps.len() / 4;
                 if arms.len() <= MAX_ADOPTED {
-                    self.state.choices =
-                        Store::merge([&self.state.choices, &arms[*arm].choices].into_iter(), &mut Intersection);
+                    self.state.choices = Store::merge(
+                        [&self.state.choices, &arms[*arm].choices].into_iter(),
+                        &mut Intersection,
+                        &mut work,
+                    );
                 }
                 let steps = arms[*arm].steps.iter().rev().map(|step| &self.steps[*step]);
                 let adopted: Vec<_> = steps.filter_map(|step| Some((step.join, step.condition?))).collect();
+                self.spend(work);
                 self.push_step(*join, None);
                 for (join, condition) in adopted {
                     self.push_step(join, Some(condition));
@@ -337,6 +346,7 @@ impl Machine<'_> {
         for (join, arms) in inner_arms {
             self.state.choices.set(join, sorted(arms));
         }
+        self.spend(conditions.len() / 4);
         let mut seen = std::collections::HashSet::new();
         conditions.retain(|condition| seen.insert(*condition));
         self.push_step(outer, None);
@@ -407,12 +417,15 @@ impl Machine<'_> {
         let first_inner = parting.map_or(join, |step| self.steps[*step].join + 1);
         self.joins.push(Join::Paths { arms, first_inner });
 
-        let choices = Store::merge(states().map(|state| &state.choices), &mut Union);
+        let mut work = 0;
+        let choices = Store::merge(states().map(|state| &state.choices), &mut Union, &mut work);
         let effect = self.join_effects(join);
-        let mut merger = Variables { machine: self, join };
-        let variables = Store::merge(states().map(|state| &state.variables), &mut merger);
+        let mut merger = Variables { machine: self, join, is_result: false };
+        let variables = Store::merge(states().map(|state| &state.variables), &mut merger, &mut work);
+        merger.is_result = true;
         let status = merger.values(states().map(|state| &state.status));
         let value = merger.values(outcomes.iter().map(|(_, value)| value));
+        self.spend(work);
         self.resume(Some(State { variables, choices, step, effect, status }));
         value
     }

@@ -5,8 +5,10 @@ use std::rc::Rc;
 
 const BITS: usize = 4;
 const WIDTH: usize = 1 << BITS;
-/// The shift of the root level, which allows sixteen million keys: far more than the analysis has steps.
-const TOP: usize = 5 * BITS;
+/// The shift of the root level.
+const TOP: usize = 4 * BITS;
+/// How many keys there can be.
+pub(super) const CAPACITY: usize = WIDTH << TOP;
 
 #[derive(Clone)]
 enum Level<T> {
@@ -27,6 +29,8 @@ impl<T> Default for Store<T> {
 pub(super) trait Merge<T> {
     /// Whether a key that any store lacks is dropped.
     const NEEDS_ALL: bool;
+    /// Whether a key that only one store has keeps its value.
+    const KEEPS_SOLE: bool = false;
 
     /// Whether the key is still of use.
     fn keeps(&self, _key: usize) -> bool {
@@ -62,11 +66,12 @@ impl<T: Clone> Store<T> {
         }
     }
 
-    pub fn merge<'a>(stores: impl Iterator<Item = &'a Self>, how: &mut impl Merge<T>) -> Self
+    /// Adds the number of nodes that it visits to `work`.
+    pub fn merge<'a>(stores: impl Iterator<Item = &'a Self>, how: &mut impl Merge<T>, work: &mut usize) -> Self
     where
         T: 'a,
     {
-        Self(merge(stores.map(|store| store.0.as_ref()).collect(), 0, how))
+        Self(merge(stores.map(|store| store.0.as_ref()).collect(), 0, how, work))
     }
 }
 
@@ -74,14 +79,16 @@ fn merge<T: Clone, M: Merge<T>>(
     levels: Vec<Option<&Rc<Level<T>>>>,
     prefix: usize,
     how: &mut M,
+    work: &mut usize,
 ) -> Option<Rc<Level<T>>> {
     let first = levels.iter().flatten().next()?;
-    if levels.iter().all(|level| level.is_some_and(|level| Rc::ptr_eq(level, first))) {
+    if levels.iter().all(|level| level.map_or(M::KEEPS_SOLE, |level| Rc::ptr_eq(level, first))) {
         return Some(Rc::clone(first));
     }
     if M::NEEDS_ALL && levels.iter().any(Option::is_none) {
         return None;
     }
+    *work += levels.len().div_ceil(4);
     let key = |index: usize| prefix * WIDTH + index;
     Some(Rc::new(match &***first {
         Level::Branch(_) => Level::Branch(std::array::from_fn(|index| {
@@ -90,7 +97,7 @@ fn merge<T: Clone, M: Merge<T>>(
             if children.all(|other| other.map(Rc::as_ptr) == head.map(Rc::as_ptr)) {
                 return head.cloned();
             }
-            merge(levels.iter().map(|level| child(*level, index)).collect(), key(index), how)
+            merge(levels.iter().map(|level| child(*level, index)).collect(), key(index), how, work)
         })),
         Level::Leaf(_) => {
             let mut column = Vec::with_capacity(levels.len());
