@@ -8,6 +8,7 @@ pub mod init;
 pub mod journal;
 mod own_hook;
 mod payload;
+mod program;
 mod reply;
 mod shell;
 mod store;
@@ -16,5 +17,6 @@ pub mod wrap;
 
 pub use own_hook::{OwnHook, Wrapped};
 pub use payload::MAX_PAYLOAD;
+pub use program::Program;
 pub use reply::Reply;
 pub use store::state_dir;

@@ -11,19 +11,22 @@ pub fn state_dir(environment: &Environment) -> Option<PathBuf> {
     Some(environment.config_dir()?.join("hookproof"))
 }
 
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut folders = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    folders.recursive(true).create(path)
+}
+
 /// Opens a regular file to read and append. If need be it is created, with its folder, for the user's eyes only.
 pub(crate) fn open_private(path: &Path) -> io::Result<File> {
-    let (mut options, mut folders) = (OpenOptions::new(), DirBuilder::new());
+    let mut options = OpenOptions::new();
     options.read(true).append(true).create(true);
-    folders.recursive(true);
     #[cfg(unix)]
-    {
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-    }
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let file = match (options.open(path), path.parent()) {
         (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
-            folders.create(folder)?;
+            create_private_folder(folder)?;
             options.open(path)?
         }
         (opened, _) => opened?,

@@ -17,7 +17,7 @@ use crate::journal::{self, Decided, Entry, Note, Writer};
 use crate::payload::Fields;
 use crate::reply::{Reply, printable};
 
-/// Refuse the tool calls that the rules in hookproof.toml name. Claude Code runs this; `hookproof init` registers it.
+/// As a hook, refuse the tool calls that the rules in hookproof.toml name
 #[derive(Debug, Clone, Default, clap::Parser)]
 #[command(name = "gate", bin_name = "hookproof gate")]
 pub struct GateOptions {

@@ -7,7 +7,7 @@ use hookproof_config::{Config, ConfigError, Expectation, FILE_NAME, Rule, Test, 
 use hookproof_engine::{Decision, Environment, Event, FireOptions, Host, Launch, Payload, Registry, Scope};
 use serde_json::{Value, json};
 
-use crate::OwnHook;
+use crate::{OwnHook, Program};
 
 /// A rule on offer, with its tests.
 #[derive(Debug, Clone)]
@@ -79,13 +79,13 @@ impl<'a> Setup<'a> {
     }
 
     /// Adds the starters whose names are new, then registers the gate unless it is there. Returns whether it did.
-    pub fn write(&self, starters: &[Starter], program: &str) -> Result<bool, InitError> {
+    pub fn write(&self, starters: &[Starter], program: &Program) -> Result<bool, InitError> {
         let mut settings = SettingsFile::open(&self.settings)?;
         let is_new = self.gate_in(&self.registry()).is_none();
         if is_new {
             // Releases before `onFailure` would let a call through if hookproof were missing or killed.
             let owner = if self.scope == Scope::User { "--user" } else { "--project" };
-            let command = format!("{} gate {owner} || exit 2", hookproof_shell::quote(program));
+            let command = format!("{} gate {owner} || exit 2", program.word());
             let handler = json!({"type": "command", "command": command, "timeout": 60, "onFailure": "block"});
             // A rule may name any tool, and a narrower matcher would silently keep the call from it.
             settings.add_group(Event::PreToolUse, &json!({"matcher": "*", "hooks": [handler]}))?;
@@ -100,6 +100,11 @@ impl<'a> Setup<'a> {
             settings.save()?;
         }
         Ok(is_new)
+    }
+
+    /// The project that the gate is for; `None` if it is the user's, and so for all.
+    pub fn project(&self) -> Option<&Path> {
+        (self.scope != Scope::User).then_some(&self.environment.current_dir)
     }
 
     /// Whether the file had a rule of this name before.

@@ -8,7 +8,7 @@ use hookproof_engine::{Action, Hook, Registry, Scope, Standing};
 
 use super::options::name_of_line;
 use super::{WrapOptions, installed};
-use crate::OwnHook;
+use crate::{OwnHook, Program};
 
 /// What became of one hook.
 #[derive(Debug, Clone)]
@@ -70,6 +70,7 @@ pub fn install(
     registry: &Registry,
     scopes: &[Scope],
     names: &[String],
+    program: &Program,
     is_gate: &dyn Fn(usize) -> bool,
 ) -> Result<Vec<Change>, SettingsError> {
     // Two different commands must not share a name, or one switch would turn off both.
@@ -91,7 +92,9 @@ pub fn install(
         }
         let changed = match obstacle {
             Some(reason) => Changed::Left(reason),
-            None => wrap(drafts.of(hook)?, hook, command, &name, is_gate(index) && !hook.handler.in_background)?,
+            None => {
+                wrap(drafts.of(hook)?, hook, command, program, &name, is_gate(index) && !hook.handler.in_background)?
+            }
         };
         changes.push(Change { hook: index, name, changed });
     }
@@ -117,6 +120,7 @@ fn wrap(
     file: &mut SettingsFile,
     hook: &Hook,
     command: &str,
+    program: &Program,
     name: &str,
     is_gate: bool,
 ) -> Result<Changed, SettingsError> {
@@ -130,7 +134,7 @@ fn wrap(
         options += " --added-on-failure";
         file.edit(|root| set(&root.along(&hook.place.route).child("onFailure"), &"block".into()))?;
     }
-    let changes = installed::wrapping(command, &options);
+    let changes = installed::wrapping(command, &program.word(), &options);
     file.edit(|root| replace_in_string(&root.along(&hook.place.route).child("command"), &changes))?;
     Ok(if is_gate { Changed::Gate } else { Changed::Observer })
 }

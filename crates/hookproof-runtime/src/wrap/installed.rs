@@ -12,13 +12,23 @@ use hookproof_shell::{Construct, Word};
 use super::WrapOptions;
 use crate::shell::INTERPRETERS;
 
-const BEFORE_OPTIONS: &str = "command -v hookproof >/dev/null && set -- hookproof wrap ";
+const BEFORE_PROGRAM: &str = "command -v ";
+const BEFORE_WRAPPER: &str = " >/dev/null && set -- ";
 const BEFORE_HOOK: &str = " --; exec \"$@\" ";
 const BEFORE_LINE: &str = "/bin/sh -c '";
 
+/// The text of the wrapper's options and that of the hook, if `command` is in this form.
+fn split(command: &str) -> Option<(&str, &str)> {
+    let (program, rest) = command.strip_prefix(BEFORE_PROGRAM)?.split_once(BEFORE_WRAPPER)?;
+    rest.strip_prefix(program)
+        .filter(|_| program.contains("hookproof"))?
+        .strip_prefix(" wrap ")?
+        .split_once(BEFORE_HOOK)
+}
+
 /// The wrapper's options and the hook's own command, if `command` is in this form.
 pub(crate) fn read(command: &str) -> Option<(WrapOptions, String)> {
-    let (options, hook) = command.strip_prefix(BEFORE_OPTIONS)?.split_once(BEFORE_HOOK)?;
+    let (options, hook) = split(command)?;
     let original = match hook.strip_prefix(BEFORE_LINE).and_then(|quoted| quoted.strip_suffix('\'')) {
         Some(line) if !line.replace(r"'\''", "").contains('\'') => line.replace(r"'\''", "'"),
         _ => hook.to_owned(),
@@ -30,7 +40,7 @@ pub(crate) fn read(command: &str) -> Option<(WrapOptions, String)> {
 
 /// `command` with blanks in place of what `wrap install` put before the hook, so that every offset stays the same.
 pub fn without_wrapper(command: &str) -> Cow<'_, str> {
-    match command.split_once(BEFORE_HOOK).filter(|_| command.starts_with(BEFORE_OPTIONS)) {
+    match split(command) {
         Some((_, hook)) => (" ".repeat(command.len() - hook.len()) + hook).into(),
         None => command.into(),
     }
@@ -40,8 +50,8 @@ pub fn without_wrapper(command: &str) -> Cow<'_, str> {
 type Changes = Vec<(Range<usize>, String)>;
 
 /// What turns `command` into this form. They are all insertions, so that [`unwrapping`] can restore every byte.
-pub(super) fn wrapping(command: &str, options: &str) -> Changes {
-    let before = format!("{BEFORE_OPTIONS}{options}{BEFORE_HOOK}");
+pub(super) fn wrapping(command: &str, program: &str, options: &str) -> Changes {
+    let before = format!("{BEFORE_PROGRAM}{program}{BEFORE_WRAPPER}{program} wrap {options}{BEFORE_HOOK}");
     if is_one_program(command) {
         return vec![(0..0, before)];
     }
@@ -53,7 +63,7 @@ pub(super) fn wrapping(command: &str, options: &str) -> Changes {
 /// What turns a command in this form back into the hook's own.
 pub(super) fn unwrapping(command: &str) -> Option<Changes> {
     let (_, original) = read(command)?;
-    let hook = command.find(BEFORE_HOOK)? + BEFORE_HOOK.len();
+    let hook = command.len() - split(command)?.1.len();
     if command[hook..] == original {
         return Some(vec![(0..hook, String::new())]);
     }

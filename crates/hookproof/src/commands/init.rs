@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 use std::io::IsTerminal;
+use std::path::Path;
 
 use anyhow::Context;
 use hookproof_engine::{Environment, Scope};
+use hookproof_runtime::Program;
 use hookproof_runtime::init::{Setup, Starter, Watched, starters};
 
 use crate::cli::Status;
@@ -39,19 +41,12 @@ pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
     };
     let setup = Setup::find(environment, scope)?;
     let chosen = choose(args, &setup)?;
-    // A gate that cannot be found blocks every call, so the bare name is written only where it works.
-    let is_on_path = environment.find_program("hookproof").is_some();
-    let program = if is_on_path { "hookproof".into() } else { std::env::current_exe()? };
-    let is_new = setup.write(&chosen, &program.to_string_lossy())?;
+    let program = settle_program(setup.project(), environment)?;
+    let is_new = setup.write(&chosen, &program)?;
 
     let (settings, config) = (shown_path(&setup.settings, environment), shown_path(&setup.config.path, environment));
     let mut text = format!("The gate {} registered in {settings}.\n", if is_new { "is now" } else { "was already" });
-    if is_new && !is_on_path {
-        writeln!(
-            text,
-            "{DOUBTFUL}hookproof is not on PATH{DOUBTFUL:#}, so its full path is written there, which works on this machine only."
-        )?;
-    }
+    text += &program_note(&program, environment);
     let added: Vec<_> =
         chosen.iter().map(|starter| starter.rule.name.as_str()).filter(|name| !setup.has_rule(name)).collect();
     match &added[..] {
@@ -68,6 +63,24 @@ pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
     }
     terminal::print(&text)?;
     Ok(if result.is_ok() { Status::Fine } else { Status::Wrong })
+}
+
+/// Where the hooks that are about to be registered will find this binary.
+pub fn settle_program(project: Option<&Path>, environment: &Environment) -> anyhow::Result<Program> {
+    let executable = std::env::current_exe().context("cannot tell where hookproof itself is")?;
+    Program::settle(&executable, project, environment).context("cannot copy hookproof to a lasting place")
+}
+
+/// What to know when the settings name hookproof by more than its bare name.
+pub fn program_note(program: &Program, environment: &Environment) -> String {
+    let (path, remark) = match program {
+        Program::OnPath => return String::new(),
+        Program::InProject(path) => (path, "which everyone who uses these settings must have"),
+        Program::At(path) => (path, "which works on this machine only"),
+        Program::Copied(path) => (path, "a copy for this machine only. Run this command again after an upgrade"),
+    };
+    let path = shown_path(path, environment);
+    format!("{DOUBTFUL}This binary is not on PATH for good{DOUBTFUL:#}, so hooks start {path}, {remark}.\n")
 }
 
 fn choose(args: &Args, setup: &Setup) -> anyhow::Result<Vec<Starter>> {

@@ -9,6 +9,7 @@ use hookproof_lint::{Project, Target};
 use hookproof_runtime::wrap::{self, Change, Changed, WrapOptions};
 use serde_json::json;
 
+use super::init::{program_note, settle_program};
 use crate::cli::Status;
 use crate::terminal::{self, DIM, DOUBTFUL, GOOD, line, shown_location};
 
@@ -47,11 +48,13 @@ pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
     let scopes: &[Scope] = if which.user { &[Scope::User] } else { &[Scope::Project, Scope::Local] };
     let project = Project::read(Registry::load(environment, Launch::new(&environment.current_dir)));
     let registry = &project.registry;
-    let changes = match edit {
+    let (changes, note) = match edit {
         Edit::Install(_) => {
-            wrap::install(registry, scopes, &which.names, &|index| project.target(index).intent.is_gate)?
+            let program = settle_program((!which.user).then_some(&environment.current_dir), environment)?;
+            let is_gate = |index| project.target(index).intent.is_gate;
+            (wrap::install(registry, scopes, &which.names, &program, &is_gate)?, program_note(&program, environment))
         }
-        Edit::Uninstall(_) => wrap::uninstall(registry, scopes, &which.names)?,
+        Edit::Uninstall(_) => (wrap::uninstall(registry, scopes, &which.names)?, String::new()),
     };
     let mut text = String::new();
     let width = changes.iter().map(|change| change.name.chars().count()).max().unwrap_or(0);
@@ -68,8 +71,8 @@ pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
     if changes.is_empty() {
         let whose = if which.user { "the user's settings" } else { "the project's settings (--user edits the user's)" };
         writeln!(text, "Nothing to change in {whose}.")?;
-    } else if matches!(edit, Edit::Install(_)) && environment.find_program("hookproof").is_none() {
-        writeln!(text, "{DOUBTFUL}hookproof is not on PATH{DOUBTFUL:#}, so these hooks run unwrapped until it is.")?;
+    } else {
+        text += &note;
     }
     terminal::print(&text)?;
     for name in &which.names {

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::own_hooks::{RULES, USER_RULES, rule};
-use crate::support::{World, judge_all};
+use crate::support::{World, hooks, judge_all};
 
 const SETTINGS: &str = "project/.claude/settings.json";
 
@@ -51,6 +51,37 @@ fn off_the_path_it_registers_its_own_place() {
     assert!(ran.status == 0 && ran.stdout.contains("not on PATH"), "{ran:?}");
     assert!(world.read("home/.claude/settings.json").contains("/hookproof gate --user"));
     assert_eq!(world.read(USER_RULES).matches("[[rule]]").count(), 1);
+}
+
+#[test]
+fn a_hook_names_the_native_binary_by_a_lasting_path() {
+    for (installed, named) in [
+        (
+            "project/node_modules/hookproof-linux-x64/bin",
+            "\"$CLAUDE_PROJECT_DIR\"/node_modules/hookproof-linux-x64/bin/hookproof",
+        ),
+        ("home/my venv/bin", "'/case/home/my venv/bin/hookproof'"),
+        ("home/.npm/_npx/1a2b/bin", "/case/home/.claude/hookproof/bin/hookproof"),
+    ] {
+        let world = World::new();
+        world.script("home/shims/hookproof", "#!/bin/sh\nexit 9\n").write("home/my venv/pyvenv.cfg", "");
+        world.write(&format!("{installed}/.keep"), "").settings(&hooks("Stop", "", &[json!("echo done")]));
+        let (built, binary) = (env!("CARGO_BIN_EXE_hookproof"), world.path(installed).join("hookproof"));
+        assert!(Command::new("cp").arg(built).arg(&binary).status().unwrap().success());
+        let first = if installed.contains("node_modules") { "home/shims" } else { installed };
+        let run = |args: &[&str]| {
+            let mut command = Command::new(&binary);
+            command.args(args).current_dir(world.path("project")).env_clear();
+            command.envs(world.command(&[]).get_envs().filter_map(|(name, value)| Some((name, value?))));
+            world.finish(command.env("PATH", format!("{}:/usr/bin:/bin", world.path(first).display())), "")
+        };
+        assert_eq!([run(&["init"]).status, run(&["wrap", "install"]).status], [0, 0], "{installed}");
+        let hooks = &serde_json::from_str::<Value>(&world.read(SETTINGS)).unwrap()["hooks"];
+        let command = |event: &str| hooks[event][0]["hooks"][0]["command"].as_str().unwrap().to_owned();
+        assert_eq!(command("PreToolUse"), world.localise(&format!("{named} gate --project || exit 2")));
+        assert!(command("Stop").contains(&world.localise(&format!("set -- {named} wrap"))));
+        assert!(run(&["wrap", "uninstall"]).stdout.contains("unwrapped"));
+    }
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! What the tests of `gate`, `wrap`, `init` and the switches share.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -10,11 +9,6 @@ use crate::support::{Ran, World};
 pub const RULES: &str = "project/.claude/hookproof.toml";
 pub const USER_RULES: &str = "home/.claude/hookproof.toml";
 pub const JOURNAL: &str = "home/.claude/hookproof/journal.jsonl";
-
-/// A `PATH` on which hooks find the binary under test.
-pub fn path_with_hookproof() -> String {
-    format!("{}:/usr/bin:/bin", Path::new(env!("CARGO_BIN_EXE_hookproof")).parent().unwrap().display())
-}
 
 pub fn call(tool: &str, input: &Value) -> String {
     json!({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": "/case/project", "tool_name": tool, "tool_input": input})
@@ -33,8 +27,13 @@ pub fn rule(name: &str, program: &str, more: &str) -> String {
 impl World {
     /// The binary as Claude Code would start it, with itself on `PATH`.
     pub fn as_hook(&self, args: &[&str]) -> Command {
+        if std::fs::create_dir(self.path("bin")).is_ok() {
+            std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_hookproof"), self.path("bin/hookproof")).unwrap();
+        }
         let mut command = self.command(args);
-        command.env("CLAUDE_PROJECT_DIR", self.path("project")).env("PATH", path_with_hookproof());
+        command
+            .env("CLAUDE_PROJECT_DIR", self.path("project"))
+            .env("PATH", format!("{}:/usr/bin:/bin", self.path("bin").display()));
         command
     }
 

@@ -215,7 +215,7 @@ fn an_installed_gate_blocks_with_or_without_hookproof() {
     for command in ["\"$CLAUDE_PROJECT_DIR\"/gate.sh", "if grep -q 'rm -rf'; then echo 'not allowed' >&2; exit 2; fi"] {
         let world = World::new();
         world.script("project/gate.sh", GATE).settings(&hooks("PreToolUse", "Bash", &[json!(command)]));
-        assert!(world.run(&["wrap", "install"]).stdout.contains("as a gate"));
+        assert!(world.hook(&["wrap", "install"], "").stdout.contains("as a gate"));
         assert!(world.read(SETTINGS).contains("\"onFailure\": \"block\""));
         for (call, expected) in [("rm -rf x", ("block", true)), ("ls", ("none", false))] {
             let args = ["fire", "PreToolUse", "--bash", call, "--no-sandbox", "--format", "json"];
