@@ -81,7 +81,18 @@ fn check(target: &Target<'_>, report: &mut Report) {
             word.starts_with(|first: char| first.is_ascii_lowercase() || "<…".contains(first)) && !PROSE.contains(&word)
         });
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.to_lowercase().contains(phrase));
-        if facts.tests.iter().any(is_sought) || (says(ELSEWHERE) && !says(INLINE)) || next == Some("claude") {
+        let switches_on = target.intent.refusing(facts).flat_map(|(ending, _)| facts.tests_before(ending)).any(
+            |(test, condition)| {
+                condition.holds
+                    && test.pattern().is_some_and(|pattern| pattern.text != "0")
+                    && matches!(&test.subject, hookproof_script::Subject::Outside(name) if *name == read.name)
+            },
+        );
+        if switches_on
+            || facts.tests.iter().any(is_sought)
+            || (says(ELSEWHERE) && !says(INLINE))
+            || next == Some("claude")
+        {
             continue;
         }
         let severity = if is_before_command || says(INLINE) { Severity::Warning } else { Severity::Advice };

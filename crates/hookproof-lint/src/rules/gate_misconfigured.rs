@@ -38,7 +38,10 @@ fn check(project: &Project, report: &mut Report) {
         project.targets().filter(is_gate).partition(|target| target.hook.event == Event::PreToolUse);
     for target in &misplaced {
         report
-            .error(target.hook.location(), format!("the gate judges tool calls, and refuses every {} payload", target.hook.event))
+            .error(
+                target.hook.location(),
+                format!("the gate judges tool calls, and refuses every {} payload", target.hook.event),
+            )
             .help("register it on PreToolUse")
             .kills(Death::BlocksEverything)
             .about([target.index]);
@@ -49,9 +52,15 @@ fn check(project: &Project, report: &mut Report) {
     }
     let has_rules = files.iter().any(|file| file.rules.as_ref().map_or(true, |file| !file.rules.is_empty()));
     for target in &gates {
-        let needs_file = matches!(OwnHook::within(&target.hook.handler), Some(OwnHook::Gate(options)) if options.project);
-        let finding = if needs_file && !hookproof_config::project_file(project.root()).exists() && files.iter().all(|file| file.project.is_none()) {
-            report.error(target.hook.location(), "the gate blocks every call, because .claude/hookproof.toml is missing").kills(Death::BlocksEverything)
+        let needs_file =
+            matches!(OwnHook::within(&target.hook.handler), Some(OwnHook::Gate(options)) if options.project);
+        let finding = if needs_file
+            && !hookproof_config::project_file(project.root()).exists()
+            && files.iter().all(|file| file.project.is_none())
+        {
+            report
+                .error(target.hook.location(), "the gate blocks every call, because .claude/hookproof.toml is missing")
+                .kills(Death::BlocksEverything)
         } else if has_rules {
             continue;
         } else {
@@ -68,7 +77,10 @@ fn check_file(project: &Project, file: &RulesFile, gates: &[Target<'_>], report:
         Err(_) if gates.is_empty() => return,
         Err(error) => {
             let at = rule_location(&file.path, error.place.as_ref());
-            report.error(at, format!("the gate blocks every call: {}", error.message)).kills(Death::BlocksEverything).about(indices());
+            report
+                .error(at, format!("the gate blocks every call: {}", error.message))
+                .kills(Death::BlocksEverything)
+                .about(indices());
             return;
         }
     };
@@ -81,11 +93,16 @@ fn check_file(project: &Project, file: &RulesFile, gates: &[Target<'_>], report:
         return;
     }
     for rule in rules {
-        let reaches = |tool: &str| gates.iter().any(|gate| gate.hook.handler.condition.is_none() && gate.hook.matcher.matches(tool));
+        let reaches = |tool: &str| {
+            gates.iter().any(|gate| gate.hook.handler.condition.is_none() && gate.hook.matcher.matches(tool))
+        };
         let missed: Vec<_> = tools_of(rule).into_iter().filter(|tool| !reaches(tool)).collect();
         if !missed.is_empty() {
             report
-                .warning(at(rule), format!("the gate does not see every call of {}, so this rule misses them", missed.join(", ")))
+                .warning(
+                    at(rule),
+                    format!("the gate does not see every call of {}, so this rule misses them", missed.join(", ")),
+                )
                 .related(gates[0].hook.location(), "registered here")
                 .help("give the gate the matcher \"*\", and no `if`")
                 .about(indices());
@@ -93,7 +110,12 @@ fn check_file(project: &Project, file: &RulesFile, gates: &[Target<'_>], report:
         let is_gone = |script: &&std::path::PathBuf| !script.exists() && !script.to_string_lossy().contains('$');
         for script in file.when_scripts(rule, &project.registry.environment).iter().filter(is_gone) {
             let shown = script.strip_prefix(project.root()).unwrap_or(script).display();
-            report.error(at(rule), format!("its `when` starts {shown}, which does not exist, so every matching call is blocked")).about(indices());
+            report
+                .error(
+                    at(rule),
+                    format!("its `when` starts {shown}, which does not exist, so every matching call is blocked"),
+                )
+                .about(indices());
         }
     }
 }
@@ -103,7 +125,8 @@ fn tools_of(rule: &GateRule) -> Vec<String> {
     let kinds: [(&[String], &[&str]); 3] =
         [(&rule.run, &["Bash"]), (&rule.write, &["Bash", "Write", "Edit"]), (&rule.read, &["Bash", "Read"])];
     let built_in = kinds.into_iter().filter(|(patterns, _)| !patterns.is_empty()).flat_map(|(_, tools)| tools);
-    let sample = |pattern: &String| if pattern.matches("__").count() == 1 { format!("{pattern}__*") } else { pattern.clone() };
+    let sample =
+        |pattern: &String| if pattern.matches("__").count() == 1 { format!("{pattern}__*") } else { pattern.clone() };
     let mut tools: Vec<_> = built_in.map(|tool| (*tool).to_owned()).chain(rule.tool.iter().map(sample)).collect();
     tools.sort();
     tools.dedup();

@@ -29,6 +29,11 @@ The rule is quiet about JSON that works and has spare keys, and about JSON that 
 fn check(target: &Target<'_>, report: &mut Report) {
     let mut seen = HashSet::new();
     let death = (target.intent.is_gate && !target.intent.can_refuse()).then_some(Death::NeverBlocks);
+    let has_answer = target
+        .intent
+        .readings
+        .iter()
+        .any(|reading| !reading.attempts.is_empty() && !reading.answer.to_model.is_empty());
     for (ending, reading, refuses) in target.intent.endings(target.facts) {
         // What is wrong with a refusal on an event without a veto is the event.
         for attempt in reading.attempts.iter().filter(|_| !refuses || target.hook.event.has_veto()) {
@@ -36,9 +41,9 @@ fn check(target: &Target<'_>, report: &mut Report) {
             let Some((severity, at, message, fix)) = fault(target, ending, reading, attempt, write) else { continue };
             let at = at.and_then(|word| locate_word(&attempt.text, &word)).unwrap_or_else(|| write.at.clone());
             // An answer that depends on a variable is likely another client's.
-            let is_for_others = write
-                .condition
-                .is_some_and(|it| matches!(target.facts.tests[it.test].subject, Subject::Outside(_)) && !refuses);
+            let is_for_others = !refuses
+                && has_answer
+                && target.facts.tests_before(ending).any(|(test, _)| matches!(test.subject, Subject::Outside(_)));
             if seen.insert((at.clone(), message.clone())) {
                 let finding =
                     report.add(if is_for_others { Severity::Advice } else { severity }, target.locate(&at), message);
@@ -145,7 +150,7 @@ fn fault<'a>(
                 reading.answer.to_model.is_empty() && reading.answer.to_user.is_empty() && !reading.objects()
             })?;
             Some((
-                Severity::Warning,
+                if key == "permissionDecision" { Severity::Advice } else { Severity::Warning },
                 Some(key.to_owned()),
                 format!("`{key}` means nothing here on {event}, so nobody sees it"),
                 reshape,

@@ -50,6 +50,14 @@ fn check(target: &Target<'_>, report: &mut Report) {
         let (message, help, edits) = match &read.kind {
             StdinReadKind::First => continue,
             StdinReadKind::Again(_) if read.at.text().contains("/dev/null") => continue,
+            // A tool that the hook runs may have a mode in which it reads stdin, and not be used in it.
+            StdinReadKind::Again(first)
+                if first.path() != read.at.path()
+                    && target.facts.field_reads.iter().all(|field| field.at.path() != read.at.path())
+                    && !target.intent.is_gate =>
+            {
+                continue;
+            }
             StdinReadKind::Again(_) => (
                 "the payload has been read already, so this gets nothing",
                 "read stdin once, into a variable",

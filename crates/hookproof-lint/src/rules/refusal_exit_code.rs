@@ -66,7 +66,11 @@ fn check(target: &Target<'_>, report: &mut Report) {
             }
             (_, Termination::Raise) => (Severity::Error, "refuses by raising an error, which exits 1".to_owned()),
             (Status::Code(0), _) => (Severity::Error, "prints its refusal and exits 0".to_owned()),
-            (Status::Code(code), _) if reading.trigger == Trigger::Match || reading.wording.refuses => {
+            (Status::Code(code), _)
+                if reading.trigger == Trigger::Match
+                    || reading.wording.announces_block
+                    || (reading.wording.refuses && !event.is_stop()) =>
+            {
                 (Severity::Error, format!("refuses with exit {code}"))
             }
             (Status::Code(code), _) => (Severity::Warning, format!("reports a failure with exit {code}")),

@@ -23,8 +23,10 @@ lasts until `hookproof enable`.",
 
 fn check(project: &Project, report: &mut Report) {
     for switch in switches::in_force(&project.registry) {
-        let is_named = |own| matches!(own, OwnHook::Wrap(wrapped) if switch.kind == Kind::Hook && wrapped.name == switch.name);
-        let hooks: Vec<_> = project.targets().filter(|it| OwnHook::within(&it.hook.handler).is_some_and(is_named)).collect();
+        let is_named =
+            |own| matches!(own, OwnHook::Wrap(wrapped) if switch.kind == Kind::Hook && wrapped.name == switch.name);
+        let hooks: Vec<_> =
+            project.targets().filter(|it| OwnHook::within(&it.hook.handler).is_some_and(is_named)).collect();
         let of_rule = || {
             let files = project.gate().files;
             let mut own = files.iter().filter(|file| file.project.is_some() == switch.project.is_some());

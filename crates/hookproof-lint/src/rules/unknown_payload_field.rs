@@ -70,7 +70,10 @@ fn check(target: &Target<'_>, report: &mut Report) {
                 Severity::Error
             }
             (Some(_), _) => Severity::Warning,
-            (None, true) if !tests_what_is_sent && (target.intent.is_gate || is_known_elsewhere(read)) => {
+            (None, true)
+                if !tests_what_is_sent
+                    && (target.intent.is_gate || (is_known_elsewhere(read) && is_matched(target, read))) =>
+            {
                 Severity::Error
             }
             (None, true) if read.field.starts_with("tool_response.") || read.required => Severity::Warning,
@@ -112,6 +115,12 @@ fn is_only_way(target: &Target<'_>, read: &FieldRead) -> bool {
             matched().any(|(field, _, condition)| condition.required && is_within(field))
                 || (alternatives.peek().is_some() && alternatives.all(|(field, ..)| is_within(field)))
         })
+}
+
+fn is_matched(target: &Target<'_>, read: &FieldRead) -> bool {
+    target.facts.tests.iter().any(|test| {
+        test.pattern().is_some() && test.subject.field().is_some_and(|field| field.starts_with(&read.field))
+    })
 }
 
 /// Whether some other event or tool sends it.

@@ -75,7 +75,9 @@ impl Launch {
         let mut arguments = self.arguments.iter().filter_map(|word| word.value.as_deref());
         let is_module = self.name().starts_with("python") && arguments.next() == Some("-m");
         let name = if is_module { arguments.next().unwrap_or_default() } else { self.name() };
-        let changes = |word: &str| ["format", "fmt", "install", "--write", "--fix", "-w", "ci", "add"].contains(&word);
+        let changes = |word: &str| {
+            ["format", "fmt", "install", "--write", "--fix", "-w", "-a", "-A", "ci", "add"].contains(&word)
+        };
         let is_formatter = matches!(name, "prettier" | "black" | "isort") && !self.at.text().contains("--check");
         self.script.is_none() && crate::library::is_talkative(name) && !is_formatter && !arguments.any(changes)
     }

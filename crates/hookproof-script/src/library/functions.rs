@@ -99,6 +99,7 @@ impl Machine<'_> {
     fn call_input(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
         let (first, at) = (arguments.get(0), &arguments.at);
         Some(match name {
+            "input" if !arguments.values.is_empty() => Value::unknown(),
             "stdin.read" | "stdin.readline" | "stdin.text" | "stdin.stream" | "stdin.arrayBuffer" | "stdin.bytes"
             | "input" => self.read_input(at),
             "stdin.readlines" | "stdin.toArray" | "fileinput.input" => Value::list(vec![self.read_input(at)]),

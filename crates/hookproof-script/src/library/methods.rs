@@ -184,7 +184,13 @@ impl Machine<'_> {
         });
         let dialect = if self.is_javascript() { Dialect::JavaScript } else { Dialect::Python };
         let is_found = self.matches(&subject, &anchored, PatternKind::Regex(dialect), false, at);
-        let found = Value::from(Data { is_positive: true, ..subject.summary().piece() });
+        // What a lone group of digits or letters captures can do no harm.
+        let is_plain = |text: &str| {
+            text.matches('(').count() == 1 + text.matches("(?").count()
+                && [r"(\d+)", r"(\w+)", "([0-9]+)"].iter().any(|group| text.contains(group))
+        };
+        let is_safe = matches!(regex, Value::Regex(regex) if is_plain(&regex.text)) || subject.is_safe();
+        let found = Value::from(Data { is_positive: true, is_safe, ..subject.summary().piece() });
         Some(match name {
             "test" => is_found,
             "findall" | "finditer" | "matchAll" => Value::list(vec![self.choose(&is_found, &found, &Value::Unset)]),

@@ -7,6 +7,9 @@ use super::value::{Closure, Data, Entry, Piece, Value};
 use crate::ir::{Access, Binding, Kind, Node, Operator};
 use crate::{FieldRead, HazardKind, Language, PatternKind, Span, Subject};
 
+/// How many of the latest conditions are searched for what a read can rely on.
+const NEAREST: usize = 32;
+
 impl Value {
     /// How many items it has, if it is a list or a range whose length is certain; else 0.
     pub fn known_length(&self) -> usize {
@@ -242,13 +245,21 @@ impl Machine<'_> {
         })
     }
 
+    /// Whether the current path has found the field to be there.
+    fn is_made_sure_of(&self, field: &str) -> bool {
+        self.conditions()
+            .take(NEAREST)
+            .any(|condition| condition.holds && self.facts.tests[condition.test].subject.field() == Some(field))
+    }
+
     fn read_field(&mut self, parent: &Data, name: &str, key: &Value, access: Access, at: &Span) -> Value {
         let field = match parent.subject.field() {
             Some("") | None => name.to_owned(),
             Some(parent) => format!("{parent}.{name}"),
         };
-        let (read, required) = (self.facts.field_reads.len(), access == Access::Required);
-        let tool = self.conditions().take(32).filter(|condition| condition.holds).find_map(|condition| {
+        let (read, required) =
+            (self.facts.field_reads.len(), access == Access::Required && !self.is_made_sure_of(&field));
+        let tool = self.conditions().take(NEAREST).filter(|condition| condition.holds).find_map(|condition| {
             let test = &self.facts.tests[condition.test];
             test.pattern()
                 .filter(|pattern| pattern.kind == PatternKind::Equals && test.subject.field() == Some("tool_name"))
