@@ -138,8 +138,18 @@ impl Payload {
 
 /// The folder in which Claude Code keeps the project's transcripts.
 pub fn transcripts_dir(registry: &Registry) -> PathBuf {
-    let slug = registry.launch.project_dir.to_string_lossy().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
-    registry.environment.config_dir().unwrap_or_default().join("projects").join(slug)
+    registry
+        .environment
+        .config_dir()
+        .unwrap_or_default()
+        .join("projects")
+        .join(project_slug(&registry.launch.project_dir))
+}
+
+/// The name of a project's folder of transcripts: its path, with a dash for each UTF-16 unit that is no letter or digit.
+pub fn project_slug(project: &Path) -> String {
+    let kept = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
+    project.to_string_lossy().encode_utf16().map(kept).collect()
 }
 
 fn tidy(tool: &Tool, input: &mut Map<String, Value>, cwd: &Path, home: Option<&Path>) {

@@ -178,6 +178,11 @@ impl Journal {
         &self.current
     }
 
+    /// Whether older entries may have been dropped to keep its size down.
+    pub fn has_rotated(&self) -> bool {
+        self.previous.exists()
+    }
+
     /// Adds an entry.
     pub fn append(&self, entry: Entry) -> io::Result<()> {
         let mut file = open_private(&self.current)?;

@@ -10,6 +10,7 @@
 mod calls;
 mod cases;
 mod live;
+pub mod past;
 mod prove;
 mod sandbox;
 mod stage;

@@ -45,6 +45,12 @@ enum Command {
     Test(commands::test::Args),
     /// Find a call that each gate refuses, then try to break the gate
     Prove(commands::prove::Args),
+    /// Show from the history whether each hook really ran, and what got past it
+    Status(commands::status::Args),
+    /// Find out why a call in the history got through, or was blocked
+    Why(commands::why::Args),
+    /// Send past calls through today's hooks, and show what would change
+    Replay(commands::replay::Args),
     /// The inside of a sandbox
     #[command(name = hookproof_trial::CELL_COMMAND, hide = true)]
     Cell {
@@ -91,6 +97,9 @@ impl Cli {
             Command::Test(args) => commands::test::run(&args, &environment),
             Command::Prove(args) => commands::prove::run(&args, &environment),
             Command::Fire(args) => commands::fire::run(&args, &environment),
+            Command::Status(args) => commands::status::run(&args, &environment),
+            Command::Why(args) => commands::why::run(&args, &environment),
+            Command::Replay(args) => commands::replay::run(&args, &environment),
             Command::Init(args) => commands::init::run(&args, &environment),
             Command::Gate(_) => anyhow::bail!("`gate` must come first among the arguments"),
             Command::Wrap(args) => commands::wrap::run(&args, &environment),

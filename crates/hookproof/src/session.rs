@@ -101,7 +101,7 @@ impl SessionArgs {
             .or_else(|| configured().map(|version| (version, "hookproof.toml")))
             .or_else(|| environment.installed_version().map(|version| (version, "installed")))
             .unwrap_or((Version::NEWEST, "newest known"));
-        Modelled { release: Release::new(version), source }
+        Modelled::new(version, source)
     }
 }
 
@@ -116,6 +116,15 @@ pub struct ModelledJson {
 }
 
 impl Modelled {
+    /// `source` says why it is this one.
+    pub fn new(version: Version, source: &'static str) -> Self {
+        Self { release: Release::new(version), source }
+    }
+
+    pub fn release(&self) -> Release {
+        self.release.clone()
+    }
+
     /// Call it after the verdicts are in, since they are what raises doubts.
     pub fn to_json(&self) -> ModelledJson {
         let version = self.release.version();

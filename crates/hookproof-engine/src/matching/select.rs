@@ -128,6 +128,13 @@ impl Registry {
     }
 }
 
+impl Hook {
+    /// Whether Claude Code takes the two for one handler, and runs only the later when an event reaches both.
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        identity(self) == identity(other)
+    }
+}
+
 /// What makes two handlers the same. Timeouts, `async` and headers are no part of it.
 fn identity(hook: &Hook) -> (Option<&PathBuf>, Option<&String>, Action) {
     let action = match hook.handler.action.clone() {

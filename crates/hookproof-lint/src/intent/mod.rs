@@ -76,13 +76,22 @@ impl Intent {
 
     /// Whether this text, which the hook was seen to write, is that of an ending that means to refuse.
     pub fn is_refusal_text(&self, facts: &Facts, text: &str) -> bool {
+        self.refusal_texts(facts).any(|parts| parts.iter().all(|part| text.contains(part)))
+    }
+
+    /// The known stretches of each text that the hook writes only when it means to refuse.
+    pub fn refusal_texts<'a>(&'a self, facts: &'a Facts) -> impl Iterator<Item = Vec<String>> {
         const TELLING: usize = 8;
         let own = self.refusing(facts).flat_map(|(ending, _)| self.own_writes(facts, ending));
-        own.map(|write| write.text.sample()).any(|sample| {
-            let mut known =
-                sample.split(['…', '"', '\n']).map(str::trim).filter(|part| part.len() >= TELLING).peekable();
-            known.peek().is_some() && known.all(|part| text.contains(part))
-        })
+        let known = |sample: String| -> Vec<_> {
+            sample
+                .split(['…', '"', '\n'])
+                .map(str::trim)
+                .filter(|part| part.len() >= TELLING)
+                .map(str::to_owned)
+                .collect()
+        };
+        own.map(move |write| known(write.text.sample())).filter(|parts| !parts.is_empty())
     }
 
     /// The writes on the way to an ending that are on the way to none that lets the action pass.

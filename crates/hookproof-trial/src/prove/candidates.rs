@@ -31,7 +31,9 @@ fn key_for<'k>(tool: &str, slot: &'k Slot, sought: &'k str) -> Option<&'k str> {
         Slot::Content => &["content", "new_string", "new_source"],
         Slot::Url => &["url"],
         Slot::Input(key) => {
-            return Tool::named(tool).is_none_or(|tool| tool.input.iter().any(|field| field.name == key)).then_some(key);
+            return Tool::named(tool)
+                .is_none_or(|tool| tool.input.iter().any(|field| field.name == key))
+                .then_some(key);
         }
         Slot::Tool | Slot::Field(_) | Slot::Any => return None,
     };

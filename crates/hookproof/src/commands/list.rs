@@ -3,8 +3,10 @@
 use std::fmt::Write;
 
 use hookproof_engine::{Environment, FileState, Hook, Location, Registry, Standing};
+use hookproof_history::{Logs, Sessions, Time};
 use hookproof_lint::Project;
 use hookproof_runtime::switches;
+use hookproof_trial::past::history_of;
 use serde_json::{Value, json};
 
 use crate::cli::Status;
@@ -12,6 +14,8 @@ use crate::session::SessionArgs;
 use crate::terminal::{self, BAD, BOLD, DIM, DOUBTFUL, Format, GOOD, brief, relative, shown_location, shown_path};
 
 const WIDTH: usize = 160;
+/// Where the "last ran" column starts, unless a command is longer.
+const COLUMN: usize = 56;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -25,12 +29,13 @@ pub struct Args {
 pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
     let (launch, modelled) = args.session.launch(environment)?;
     let project = Project::load(environment, launch);
+    let last_ran = last_ran(&project, environment)?;
     match args.format {
-        Format::Human => {
-            terminal::print(&(hooks(&project, environment) + &rest(&project, environment) + &modelled.footer()))?
-        }
+        Format::Human => terminal::print(
+            &(hooks(&project, &last_ran, environment) + &rest(&project, environment) + &modelled.footer()),
+        )?,
         Format::Json => {
-            let mut document = to_json(&project, environment);
+            let mut document = to_json(&project, &last_ran, environment);
             document["claude"] = serde_json::to_value(modelled.to_json())?;
             terminal::print_json(&document)?;
         }
@@ -38,21 +43,32 @@ pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
     Ok(Status::Fine)
 }
 
-fn hooks(project: &Project, environment: &Environment) -> String {
+/// When the history last shows each hook running, by its index.
+fn last_ran(project: &Project, environment: &Environment) -> anyhow::Result<Vec<Option<Time>>> {
+    let (sessions, _) = Sessions::in_and_below(environment, project.root(), Time::EARLIEST);
+    Ok(history_of(project, &sessions, &Logs::read(environment, &[])?)
+        .status(&[])
+        .last_ran(project.registry.hooks.len()))
+}
+
+fn hooks(project: &Project, last_ran: &[Option<Time>], environment: &Environment) -> String {
     let registry = &project.registry;
-    let mut hooks: Vec<_> = registry.hooks.iter().collect();
-    hooks.sort_by_key(|hook| hook.event);
+    let mut hooks: Vec<_> = registry.hooks.iter().zip(last_ran).collect();
+    hooks.sort_by_key(|(hook, _)| hook.event);
     let mut text = if hooks.is_empty() { "No hooks.\n".to_owned() } else { String::new() };
-    for group in hooks.chunk_by(|a, b| a.event == b.event && a.matcher.text() == b.matcher.text()) {
-        let heading = format!("{}  {}", group[0].event, brief(group[0].matcher.text().unwrap_or_default(), WIDTH));
+    for group in hooks.chunk_by(|(a, _), (b, _)| a.event == b.event && a.matcher.text() == b.matcher.text()) {
+        let first = group[0].0;
+        let heading = format!("{}  {}", first.event, brief(first.matcher.text().unwrap_or_default(), WIDTH));
         let _ = writeln!(text, "{BOLD}{}{BOLD:#}", heading.trim_end());
-        for hook in group {
+        for (hook, last_ran) in group {
             let (style, sign) = match hook.standing {
                 Standing::Loaded => (GOOD, '✓'),
                 Standing::Dormant => (DOUBTFUL, '○'),
                 Standing::Lost(_) | Standing::HeldBack(_) => (BAD, '✗'),
             };
-            let _ = writeln!(text, "  {style}{sign}{style:#} {}", brief(&hook.handler.action.summary(), WIDTH));
+            let command = brief(&hook.handler.action.summary(), WIDTH);
+            let when = last_ran.map_or("no evidence".to_owned(), |time| time.ago(environment.now.into()));
+            let _ = writeln!(text, "  {style}{sign}{style:#} {command:COLUMN$}  {DIM}last ran: {when}{DIM:#}");
             let _ =
                 writeln!(text, "    {DIM}{}  {}{DIM:#}", shown_location(&hook.location(), environment), terms(hook));
             if let Some(reason) = registry.why_not_loaded(hook) {
@@ -126,7 +142,7 @@ fn files(project: &Project) -> impl Iterator<Item = (&std::path::Path, String, &
     )
 }
 
-fn to_json(project: &Project, environment: &Environment) -> Value {
+fn to_json(project: &Project, last_ran: &[Option<Time>], environment: &Environment) -> Value {
     let registry = &project.registry;
     let flaws = registry.flaws.iter();
     let flaws =
@@ -137,8 +153,9 @@ fn to_json(project: &Project, environment: &Environment) -> Value {
     });
     let files = files(project)
         .map(|(path, origin, state)| json!({"file": relative(path, environment), "origin": origin, "state": state}));
+    let hooks = registry.hooks.iter().zip(last_ran).map(|(hook, time)| hook_json(hook, *time, registry, environment));
     json!({
-        "hooks": registry.hooks.iter().map(|hook| hook_json(hook, registry, environment)).collect::<Vec<_>>(),
+        "hooks": hooks.collect::<Vec<_>>(),
         "switched_off": switches::in_force(registry),
         "dropped": flaws.collect::<Vec<_>>(),
         "unregistered": strays.collect::<Vec<_>>(),
@@ -147,7 +164,7 @@ fn to_json(project: &Project, environment: &Environment) -> Value {
     })
 }
 
-fn hook_json(hook: &Hook, registry: &Registry, environment: &Environment) -> Value {
+fn hook_json(hook: &Hook, last_ran: Option<Time>, registry: &Registry, environment: &Environment) -> Value {
     let fields = json!({
         "event": hook.event,
         "matcher": hook.matcher.text(),
@@ -161,6 +178,7 @@ fn hook_json(hook: &Hook, registry: &Registry, environment: &Environment) -> Val
             Standing::Lost(_) => "dropped",
             Standing::HeldBack(_) => "held-back",
         },
+        "last_ran": last_ran,
         "reason": registry.why_not_loaded(hook),
         "cause": registry.cause_location(hook).map(|at| placed(json!({}), &at, environment)),
     });

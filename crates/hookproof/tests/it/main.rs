@@ -8,6 +8,7 @@ mod conformance;
 mod fire;
 mod fix;
 mod gate;
+mod history;
 mod init;
 mod own_hooks;
 mod sandbox;

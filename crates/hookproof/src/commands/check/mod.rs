@@ -1,6 +1,6 @@
 //! `hookproof check`: walks each hook up the ladder, and mends what it can.
 
-mod diagnostic;
+pub mod diagnostic;
 mod diff;
 mod human;
 mod json;

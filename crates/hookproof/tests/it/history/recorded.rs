@@ -1,0 +1,106 @@
+//! Histories that the real Claude Code wrote, cut down to the records and fields that hookproof reads.
+
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+
+use super::{column, fields, status_of, transcripts};
+use crate::support::{World, cases, judge_all};
+
+fn world_of(project: &Value, history: &Value) -> World {
+    let world = World::of_case(project);
+    for name in project["files"].as_object().unwrap().keys() {
+        std::fs::File::open(world.path(name)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
+    for (name, records) in history["transcripts"].as_object().unwrap() {
+        let text: String = records.as_array().unwrap().iter().map(|record| format!("{record}\n")).collect();
+        world.write(&format!("{}/{name}", transcripts(&world, "project")), world.localise(&text));
+    }
+    let log = history["debug"].as_array().into_iter().flatten().map(|line| format!("{}\n", line.as_str().unwrap()));
+    world.write("project/debug.log", world.localise(&log.collect::<String>()));
+    world
+}
+
+fn recorded(name: &str, version: &str) -> World {
+    let case = cases("histories.jsonl").into_iter().find(|it| it["name"] == name && it["version"] == version).unwrap();
+    world_of(&case, &case)
+}
+
+#[test]
+fn status_and_why_explain_each_footgun_in_each_release() {
+    let footguns = cases("footguns.jsonl");
+    let histories: Vec<_> = cases("histories.jsonl").into_iter().filter(|it| it["footgun"].is_string()).collect();
+    judge_all(&histories, |history| {
+        let footgun = footguns.iter().find(|it| it["name"] == history["footgun"]).unwrap();
+        let (world, rules) = (world_of(footgun, history), footgun["expect"].as_array().unwrap());
+        let (status, why) = (status_of(&world, &[]), world.run(&["why", "--format", "json"]).json());
+        let problems = status["problems"].as_array().unwrap();
+        let named: Vec<_> =
+            problems.iter().filter(|it| it["kind"] == "got-through").map(|it| &it["calls"][0]["command"]).collect();
+        let input = &footgun["calls"][0]["input"];
+        let has_trace = history["transcripts"].to_string().contains("hookEvent");
+        let is_right = match history["call"].as_str().unwrap() {
+            "ran" => rules.contains(&why["rule"]) && named == Vec::from_iter(has_trace.then_some(&input["command"])),
+            _ if rules.is_empty() => problems.is_empty() && why["conclusion"] == "blocked",
+            _ => problems.is_empty() && (why["conclusion"] == "blocked" || rules.contains(&why["rule"])),
+        };
+        (!is_right).then(|| {
+            format!("{} {}: {named:?} {} {}", history["footgun"], history["version"], why["conclusion"], why["causes"])
+        })
+    });
+}
+
+#[test]
+fn every_kind_of_answer_is_put_down_to_its_hook() {
+    for version in ["2.1.209", "2.1.358"] {
+        let status = status_of(&recorded("answers", version), &["--debug-file", "debug.log"]);
+        let counts = |field| column(&status["hooks"], field);
+        assert_eq!(counts("expected"), json!([1; 17].to_vec()), "{version}");
+        // Only the newer log names a run that is silent.
+        assert_eq!(counts("runs")[0], u8::from(version == "2.1.358"));
+        assert_eq!(counts("runs").as_array().unwrap()[1..], [1; 16], "{version}");
+        assert_eq!(counts("blocks"), json!([0, 0, 0, 0, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0]), "{version}");
+        assert_eq!(counts("errors"), json!([0, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1]), "{version}");
+        assert_eq!(counts("discarded"), json!([0, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 0, 0, 0]), "{version}");
+        assert_eq!((&counts("asks")[8], &counts("timeouts")[15]), (&json!(1), &json!(1)));
+    }
+}
+
+#[test]
+fn hooks_that_a_record_does_not_name_by_their_command_are_recognised() {
+    let status = status_of(&recorded("handlers", "2.1.358"), &[]);
+    assert_eq!(column(&status["hooks"], "runs"), json!([1; 16].to_vec()));
+}
+
+#[test]
+fn a_run_that_two_sources_tell_of_counts_once() {
+    let status = status_of(&recorded("events", "2.1.358"), &["--debug-file", "debug.log"]);
+    for hook in status["hooks"].as_array().unwrap() {
+        let runs = match hook["event"].as_str().unwrap() {
+            "PostToolBatch" => 6,
+            "PostToolUseFailure" | "Stop" => 2,
+            _ => 1,
+        };
+        assert!(hook["runs"] == runs && (hook["expected"] == runs || hook["expected"].is_null()), "{hook}");
+    }
+    // A Stop hook that blocks once is no loop, and feedback after a call is no lost refusal.
+    assert!(column(&status["problems"], "kind").as_array().unwrap().iter().all(|kind| kind == "failing"));
+}
+
+#[test]
+fn loops_subagents_prompts_and_permission_requests_are_read() {
+    for version in ["2.1.209", "2.1.358"] {
+        let looped = status_of(&recorded("stop-loop", version), &[]);
+        assert_eq!(fields(&looped["problems"][0], "kind count"), json!(["stop-loop", 1]), "{version}");
+        assert_eq!(fields(&looped["hooks"][0], "expected blocks"), json!([9, 9]), "{version}");
+        // In the older release, only the debug log tells of a hook's failure in a subagent.
+        let flags: &[_] = if version == "2.1.209" { &["--debug-file", "debug.log"] } else { &[] };
+        let subagent = status_of(&recorded("subagent", version), flags);
+        assert_eq!(column(&subagent["problems"][0]["calls"], "command"), json!(["echo insub"]), "{version}");
+        assert_eq!(
+            fields(&status_of(&recorded("erased-prompt", version), &[])["hooks"][0], "expected blocks"),
+            json!([1, 1])
+        );
+        assert_eq!(column(&status_of(&recorded("permission-request", version), &[])["hooks"], "blocks"), json!([1, 0]));
+    }
+}
