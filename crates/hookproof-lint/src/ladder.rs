@@ -106,6 +106,8 @@ impl Row {
             Some(death) => Fate::Dead(death),
             None if shown().next().is_some() => Fate::Flawed,
             None if gap.is_some() => Fate::NotAnalysed,
+            // No rule has named a cause, and yet none of its refusals was seen to work.
+            None if is_gate && !target.intent.refusals.is_empty() && !target.intent.can_refuse() => Fate::NotAnalysed,
             None if is_gate => Fate::NoFaultFound,
             None => Fate::Observer,
         };

@@ -59,7 +59,7 @@ fn write(path: &Path, text: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, text).unwrap();
     #[cfg(unix)]
-    if text.starts_with("#!") {
+    if text.trim_start_matches('\u{feff}').starts_with("#!") {
         fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     }
 }

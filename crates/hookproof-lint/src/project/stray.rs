@@ -205,6 +205,8 @@ impl Project {
         let settings = self.registry.files.iter().filter_map(|file| file.document.as_ref()?.value.as_object());
         let values = settings.flatten().filter(|(key, _)| !["permissions", "description"].contains(&key.as_str()));
         users.code.extend(values.map(|(_, value)| value.to_string()));
+        let documents = self.registry.files.iter().filter_map(|file| file.document.as_ref());
+        users.code.extend(documents.flat_map(|document| &document.lost_keys).map(|lost| lost.value.to_string()));
         // A file that does not parse has a finding of its own, and its commands are not known.
         let unparsed = self.registry.flaws.iter().filter(|flaw| flaw.place.is_none()).map(|flaw| &flaw.location.file);
         users.code.extend(unparsed.map(|file| file.text.clone()));

@@ -73,6 +73,7 @@ impl<'a> Target<'a> {
     pub fn may_fail_now(&self) -> bool {
         let facts = self.facts;
         let environment = &self.registry().environment;
+        let mut seen = std::collections::HashSet::new();
         let is_absent = |launch: &Launch| {
             let is_sought =
                 launch.program.path.is_none() && !launch.supplied && !["source", ".", ""].contains(&launch.name());
@@ -82,7 +83,7 @@ impl<'a> Target<'a> {
             |kind: &HazardKind| !matches!(kind, HazardKind::Parse | HazardKind::Field(_) | HazardKind::Operation);
         self.gap().is_some()
             || !facts.network.is_empty()
-            || facts.launches.iter().any(is_absent)
+            || facts.launches.iter().filter(|launch| seen.insert(&launch.program.value)).any(is_absent)
             || facts.hazards.iter().any(|hazard| is_certain(&hazard.kind))
             || !facts.endings.iter().any(|ending| ending.status == Status::Code(0))
     }

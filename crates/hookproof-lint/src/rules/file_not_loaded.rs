@@ -1,8 +1,9 @@
 use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use hookproof_engine::{Event, HoldCause, Standing};
+use hookproof_engine::{Event, HoldCause, Hook, Location, SETTINGS_LIMIT, SourceFile, Standing};
 
-use crate::project::find::file_name;
+use crate::project::find::{entries, file_name};
 use crate::{Check, Death, Example, Fix, Project, Report, Rule, Rung, Severity, UnreadFile, mend};
 
 const HOOKS: &str = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "date >> ~/turns.log"}]}]}}"#;
@@ -45,6 +46,7 @@ fn check(project: &Project, report: &mut Report) {
             .fix(mend::fix_for(flaw).filter(|_| !is_parked));
     }
     project.unread.iter().for_each(|file| check_file(project, file, report));
+    check_other_formats(project, report);
 
     let mut agents: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (index, hook) in registry.hooks.iter().enumerate() {
@@ -62,17 +64,47 @@ fn check(project: &Project, report: &mut Report) {
     }
 }
 
+/// Settings are JSON, so there is nothing to parse or to move.
+fn check_other_formats(project: &Project, report: &mut Report) {
+    let is_meant = |path: &PathBuf| {
+        let (stem, extension) = file_name(path).split_once('.').unwrap_or_default();
+        ["hooks", "settings", "config"].contains(&stem) && ["yaml", "yml", "toml"].contains(&extension)
+    };
+    for path in entries(&project.root().join(".claude")).into_iter().filter(is_meant) {
+        let Ok(file) = SourceFile::read(&path, SETTINGS_LIMIT) else { continue };
+        let as_key = |event: &Event| [":", "]"].iter().find_map(|end| file.text.find(&format!("{event}{end}")));
+        let Some(start) = Event::ALL.iter().filter_map(as_key).min().filter(|_| !is_consulted(project, &path)) else {
+            continue;
+        };
+        report
+            .error(
+                Location { file: file.into(), span: start..start },
+                format!("these hooks never run, because Claude Code does not read {}", file_name(&path)),
+            )
+            .help("write them as JSON, under `hooks` in .claude/settings.json");
+    }
+}
+
+fn is_read(hook: &Hook) -> bool {
+    !matches!(&hook.standing, Standing::HeldBack(hold) if hold.cause == HoldCause::FileNotRead)
+}
+
+/// Whether a hook that does run may take the file for its own configuration.
+fn is_consulted(project: &Project, path: &Path) -> bool {
+    let names_it = |text: &str| text.contains(file_name(path));
+    project.targets().filter(|target| is_read(target.hook)).any(|target| {
+        names_it(&target.hook.handler.action.summary())
+            || target.facts.files.iter().any(|script| names_it(&script.source.text))
+    })
+}
+
 fn check_file(project: &Project, file: &UnreadFile, report: &mut Report) {
     let (registry, path) = (&project.registry, &file.root.document.file.path);
-    let is_read = |hook: &&hookproof_engine::Hook| !matches!(&hook.standing, Standing::HeldBack(hold) if hold.cause == HoldCause::FileNotRead);
     let elsewhere: HashSet<_> =
-        project.targets().filter(|it| is_read(&it.hook)).map(|it| (it.hook.event, it.name())).collect();
+        project.targets().filter(|it| is_read(it.hook)).map(|it| (it.hook.event, it.name())).collect();
     let is_lost = |index: &usize| !elsewhere.contains(&(registry.hooks[*index].event, project.target(*index).name()));
     let lost: Vec<_> = file.hooks.clone().filter(is_lost).collect();
-    // A hook that does run may take the file for its own configuration.
-    let scripts = project.targets().filter(|it| is_read(&it.hook)).flat_map(|it| &it.facts.files);
-    let is_consulted = || scripts.into_iter().any(|script| script.source.text.contains(file_name(path)));
-    if lost.is_empty() && !file.hooks.is_empty() || file.hooks.is_empty() && is_consulted() {
+    if lost.is_empty() && !file.hooks.is_empty() || file.hooks.is_empty() && is_consulted(project, path) {
         return;
     }
     let table = Some(file.root.child("hooks")).filter(|it| it.value().is_some()).unwrap_or_else(|| file.root.clone());
@@ -138,6 +170,11 @@ mod tests {
     fn the_users_wrong_files_and_invented_formats_count() {
         reports(&RULE, Error, Example::EMPTY.files(&[("~/.claude/settings.local.json", HOOKS)]));
         reports(&RULE, Error, Example::EMPTY.files(&[("~/.claude.json", HOOKS)]));
+        reports(
+            &RULE,
+            Error,
+            Example::EMPTY.files(&[(".claude/hooks.yaml", "hooks:\n  Stop:\n    - command: make\n")]),
+        );
         reports(
             &RULE,
             Error,

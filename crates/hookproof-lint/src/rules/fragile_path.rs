@@ -54,7 +54,13 @@ fn check(target: &Target<'_>, report: &mut Report) {
 
 fn check_relative(target: &Target<'_>, launch: &Launch, report: &mut Report) {
     let (word, hook) = (launch.target(), target.hook);
-    let Some((value, path)) = word.value.as_deref().zip(word.path.as_deref()).filter(|_| word.relative) else { return };
+    // For a plugin, the project's folder is no better a start than the working directory.
+    let starts_from_project = word.expansions.first().is_some_and(|variable| variable.name == "CLAUDE_PROJECT_DIR");
+    let is_astray = hook.origin.plugin.is_some() && launch.in_command && starts_from_project;
+    let Some((value, path)) = word.value.as_deref().zip(word.path.as_deref()).filter(|_| word.relative || is_astray)
+    else {
+        return;
+    };
     let (root, variable) = target.own_root();
     let own = path.strip_prefix(target.project.root()).map_or(path.to_owned(), |below| root.join(below));
     let is_code = launch.in_command || target.facts.files.iter().any(|file| file.path == path);
@@ -69,8 +75,15 @@ fn check_relative(target: &Target<'_>, launch: &Launch, report: &mut Report) {
     let safety = if launch.in_command { Safety::Safe } else { Safety::Unsafe };
     let fix = Fix::new(safety, format!("start the path from ${variable}"), edit.filter(|_| is_shell));
     let finding = if hook.origin.plugin.is_some() {
+        // The user's project may have such a file too.
+        if launch.guarded || own.extension().is_none() {
+            return;
+        }
         report
-            .error(target.locate(&word.at), "a plugin's hooks start in the user's project, where this script is not")
+            .error(
+                target.locate(&word.at),
+                "this path is sought in the user's project, and the script is in the plugin",
+            )
             .kills(launch.in_command.then_some(Death::NeverRuns))
     } else {
         let locks = hook.event.has_veto()
@@ -94,7 +107,7 @@ fn check_relative(target: &Target<'_>, launch: &Launch, report: &mut Report) {
             format!("once Claude changes directory, this path is not found and {result}"),
         )
     };
-    finding.label("relative to wherever Claude is").help(format!("start the path from \"${variable}\"")).fix(fix);
+    finding.help(format!("start the path from \"${variable}\"")).fix(fix);
 }
 
 /// Reports a script that is named by a path of one machine, and says whether it did.
@@ -105,12 +118,12 @@ fn check_machine(target: &Target<'_>, launch: &Launch, report: &mut Report) -> b
     let written = word.at.text().trim_matches(['"', '\'']);
     let is_spelt_out = word.expansions.is_empty() && (Path::new(written).has_root() || is_personal(written));
     let in_home = Path::new(value).starts_with(target.project.home()) && !path.starts_with(root) && !launch.guarded;
-    // A repository of dotfiles is somebody's home folder, so there it is as it should be.
-    let is_users_own = in_home && target.project.is_audit() && !is_spelt_out;
+    // `~` is everybody's home, and each of them may have installed the script.
+    let may_be_installed = in_home && !is_spelt_out && (path.is_file() || !target.intent.is_gate);
     if !is_shared(target) || !(is_spelt_out && (path.starts_with(root) || is_personal(written)) || in_home) {
         return false;
     }
-    let severity = if is_users_own && !target.intent.is_gate { Severity::Advice } else { Severity::Warning };
+    let severity = if may_be_installed { Severity::Advice } else { Severity::Warning };
     let edit = target.spell(path).filter(|_| path.is_file()).map(|spelt| target.replace(&word.at, spelt));
     report
         .add(severity, target.locate(&word.at), "these settings are shared, and this path is on one machine only")

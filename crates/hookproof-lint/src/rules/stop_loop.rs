@@ -65,10 +65,9 @@ pub(super) fn endless<'a>(target: &Target<'a>) -> Option<&'a Ending> {
     };
     // What was not read may hold the guard.
     let may_be_hidden = || !facts.is_complete() && first.at.source.text.contains(FIELD);
-    if facts.tests.iter().any(is_guard)
-        || facts.field_reads.iter().any(|read| read.field == FIELD && read.tested)
-        || may_be_hidden()
-    {
+    let mut guards = facts.tests.iter().filter(|test| is_guard(test)).peekable();
+    let is_read = guards.peek().is_none() && facts.field_reads.iter().any(|read| read.field == FIELD && read.tested);
+    if is_read || guards.any(|test| !is_never_true(target, test)) || may_be_hidden() {
         return None;
     }
     let changed: HashSet<_> = facts.file_changes.iter().flat_map(names_in).collect();
@@ -81,13 +80,26 @@ pub(super) fn endless<'a>(target: &Target<'a>) -> Option<&'a Ending> {
     blocks(target).find(|ending| !facts.tests_before(ending).any(|(test, _)| remembers(test)))
 }
 
+/// Outside the shell the field is a boolean, which equals no string.
+fn is_never_true(target: &Target<'_>, test: &hookproof_script::Test) -> bool {
+    let file = target.facts.files.iter().find(|file| Some(file.path.as_path()) == test.at.path());
+    let is_typed = file.is_some_and(|file| {
+        let converts = ["str(", "String(", "`${"]
+            .iter()
+            .any(|call| file.source.text.lines().any(|line| line.contains(FIELD) && line.contains(call)));
+        file.language != Some(Language::Shell) && !converts
+    });
+    is_typed && ["\"true\"", "'true'", "\"True\"", "'True'"].iter().any(|text| test.at.text().contains(text))
+}
+
 /// The words by which a statement may name a file.
 fn names_in(at: &Span) -> impl Iterator<Item = &str> {
-    const COMMON: &[&str] =
-        &["CLAUDE_PROJECT_DIR", "claude", "HOME", "echo", "path", "Path", "join", "null", "open", "input", "INPUT"];
-    at.text()
-        .split(|it: char| !it.is_alphanumeric() && it != '_')
-        .filter(|word| word.len() > 3 && !COMMON.contains(word))
+    const COMMON: &str = "CLAUDE_PROJECT_DIR claude HOME echo path Path os fs join dev null open input INPUT tmp";
+    let operands = at.text().split_whitespace().filter(|word| !word.starts_with('-'));
+    let words = operands.flat_map(|operand| operand.split(|it: char| !it.is_alphanumeric() && it != '_'));
+    words.filter(|word| {
+        word.starts_with(|it: char| !it.is_numeric()) && !COMMON.split(' ').any(|common| common == *word)
+    })
 }
 
 fn add_guard(target: &Target<'_>) -> Option<Fix> {
@@ -165,7 +177,13 @@ mod tests {
     }
 
     #[test]
+    fn a_guard_that_cannot_be_true_is_none() {
+        reports(&RULE, Warning, STOP.script("a.py", "import json, sys\nif json.load(sys.stdin).get('stop_hook_active') == 'true':\n    sys.exit(0)\nsys.exit(2)\n"));
+    }
+
+    #[test]
     fn a_counter_or_a_lock_file_is_a_bound() {
+        quiet(&RULE, STOP.script("a.py", "import pathlib, sys\nm = pathlib.Path('/tmp/m')\nif m.exists():\n    sys.exit(0)\nm.touch()\nsys.exit(2)\n"));
         quiet(
             &RULE,
             STOP.script("a.sh", "#!/bin/sh\nlock=/tmp/asked\n[ -f \"$lock\" ] && exit 0\ntouch \"$lock\"\nexit 2\n"),

@@ -75,7 +75,7 @@ fn check_lack_of_shebang(target: &Target<'_>, file: &ScriptFile, first: &Span, f
         Some(Language::Python) => "python3",
         Some(Language::JavaScript) => "node",
         Some(Language::TypeScript) => "-S npx tsx",
-        Some(Language::Shell) if !has_shell => "bash",
+        Some(Language::Shell) if !has_shell || first.text().starts_with("\u{feff}#!") => "bash",
         _ => return,
     };
     failure
@@ -85,6 +85,30 @@ fn check_lack_of_shebang(target: &Target<'_>, file: &ScriptFile, first: &Span, f
             &format!("{} does not begin with #!, so the system cannot tell what runs it", file_name(&file.path)),
         )
         .fix(crate::rules::shell_syntax::begin_with(target, file, &format!("#!/usr/bin/env {interpreter}")));
+}
+
+/// A script that is given to the interpreter of another language.
+pub(super) fn check_interpreter_fits(target: &Target<'_>, launch: &Launch, report: &mut Report) {
+    let Some(path) = launch.script.as_ref().and_then(|word| word.path.as_ref()) else { return };
+    let Some(file) = target.facts.files.iter().find(|file| file.path == *path && file.from == launch.at) else {
+        return;
+    };
+    let (own, interpreter) = match path.extension().and_then(|extension| extension.to_str()) {
+        Some("py") => (Language::Python, "python3"),
+        Some("js" | "mjs" | "cjs") => (Language::JavaScript, "node"),
+        Some("sh") => (Language::Shell, "bash"),
+        _ => return,
+    };
+    let does_not_parse = target.facts.syntax_faults.iter().any(|fault| fault.at.path() == Some(path));
+    if does_not_parse && file.language.is_some_and(|read_as| read_as != own && read_as != Language::TypeScript) {
+        Failure::of_launch(target, launch, file.language == Some(Language::Shell))
+            .report(
+                report,
+                target.locate(&launch.program.at),
+                &format!("{} cannot run {}", launch.name(), file_name(path)),
+            )
+            .fix(Fix::safe(format!("write {interpreter}"), [target.replace(&launch.program.at, interpreter)]));
+    }
 }
 
 pub(super) fn check_content(target: &Target<'_>, file: &ScriptFile, report: &mut Report) {

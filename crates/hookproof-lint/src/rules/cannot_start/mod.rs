@@ -48,6 +48,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
     for launch in target.facts.launches.iter().filter(|launch| seen.insert(&launch.at)) {
         if !missing::check(target, launch, report) {
             files::check_direct_run(target, launch, report);
+            files::check_interpreter_fits(target, launch, report);
         }
     }
     target.facts.files.iter().for_each(|file| files::check_content(target, file, report));
@@ -131,6 +132,12 @@ mod tests {
 
     #[test]
     fn files_are_mended() {
+        mends(
+            &RULE,
+            Example::BASH.script("a.py", "import sys\nsys.exit(0)\n").command("bash .claude/hooks/a.py"),
+            "python3 .claude",
+        );
+        mends(&RULE, Example::BASH.script("a.sh", "\u{feff}#!/bin/bash\nexit 0\n"), "#!/bin/bash\nexit");
         mends(&RULE, Example::BASH.script("a.sh", "#!/bin/sh\r\nexit 0\r\n"), "#!/bin/sh\nexit 0\n");
         mends(
             &RULE,

@@ -71,6 +71,11 @@ fn loosen(target: &Target<'_>, pattern: &Pattern) -> Option<Edit> {
     let (at, written) = (&pattern.at, pattern.at.text());
     let before = &at.source.text[at.lines().start..at.start];
     match pattern.kind {
+        // Python's `re.match` anchors a pattern that has no `^`.
+        PatternKind::Regex(_) if !written.contains('^') => {
+            let start = at.lines().start + before.rfind(".match(")?;
+            target.replace(&at.with(start..start + ".match(".len()), ".search(")
+        }
         PatternKind::Regex(dialect) => {
             let caret = at.start + written.find('^').filter(|caret| *caret <= 2)?;
             let is_bare_shell_word = caret == at.start && before.trim_end().ends_with("=~");

@@ -179,6 +179,19 @@ fn judge_value(alternative: &Alternative<'_>, event: Event) -> Option<Miss> {
     let (subject, text) = (event.spec().subject?, alternative.text);
     let (field, values) = (subject.field, subject.values);
     if values.is_empty() {
+        // Releases keep adding notifications, so only a near miss of the two usual ones counts.
+        let is_near = |usual: &&str| {
+            text.len() > 3 && (usual.starts_with(&text.to_lowercase()) || nearest(text, [*usual]).is_some())
+        };
+        if let Some(usual) = ["permission_prompt", "idle_prompt"].into_iter().find(is_near)
+            && event == Event::Notification
+            && !alternative.matcher.matches(usual)
+        {
+            return Some(Miss::new(
+                format!("that notification is called {usual}"),
+                Some((Safety::Safe, usual.to_owned())),
+            ));
+        }
         let names_a_tool = Tool::named(text).is_some() && matches!(event, Event::Notification | Event::FileChanged);
         return names_a_tool
             .then(|| Miss::new(format!("{event} compares its matcher with `{field}`, not with a tool's name"), None));
