@@ -10,8 +10,10 @@ EVENTS = ["PreToolUse"] * 5 + ["UserPromptSubmit", "Stop", "PostToolUse", "Permi
 EVENTS += ["SessionStart", "PostToolUseFailure", "PostToolBatch"]
 MODES = ["bypassPermissions", "dontAsk", "default"]
 
+Options = dict[str, tuple[float, list[Any]]]
 
-def some_of(dice: Random, options: dict[str, tuple[float, list[Any]]]) -> Json:
+
+def some_of(dice: Random, options: Options) -> Json:
     """Each key with its chance; now and then with a value of the wrong type."""
     return {
         key: dice.choice(WRONG_VALUES if dice.random() < 0.06 else values)
@@ -23,7 +25,7 @@ def some_of(dice: Random, options: dict[str, tuple[float, list[Any]]]) -> Json:
 def answer(dice: Random, event: str, tag: str) -> Json:
     requested = [{"behavior": "allow"}, {"behavior": "deny", "message": f"TOK_MESSAGE{tag}"}, {"behavior": "ask"}]
     requested_more = [{"behavior": "deny", "interrupt": True}, {"behavior": "allow", "updatedInput": TOUCH["input"]}]
-    specific = {
+    specific: Options = {
         "hookEventName": (0.95, [event] * 12 + ["PreToolUse", "PostToolUse", "Stop", "SessionEnd", "pretooluse"]),
         "permissionDecision": (0.7 if event == "PreToolUse" else 0.1, ["allow", "deny", "ask", "defer"]),
         "permissionDecisionReason": (0.5, [f"TOK_WHY{tag}", f"TOK_WHY{tag}", ""]),
@@ -31,7 +33,7 @@ def answer(dice: Random, event: str, tag: str) -> Json:
         "updatedInput": (0.12, [TOUCH["input"], TOUCH["input"] | {"extra": 1}, {"command": 5}, {}]),
         "decision": (0.8 if event == "PermissionRequest" else 0.03, requested * 2 + requested_more),
     }
-    top = {
+    top: Options = {
         "decision": (0.3, ["block", "block", "block", "approve", "deny"]),
         "reason": (0.4, [f"TOK_REASON{tag}"]),
         "continue": (0.2, [False, False, True]),

@@ -73,7 +73,7 @@ def permission_rules(dice: Random) -> Json:
     """A hook allows the call, so only a rule can hold it back. A command touches /case/ran first, whatever follows."""
     case: Json = {"event": "PreToolUse", "files": {}}
     if dice.random() < 0.5:
-        call = {"tool": "Bash", "input": {"command": f"touch /case/ran; {command_line(dice)}"}}
+        call: Json = {"tool": "Bash", "input": {"command": f"touch /case/ran; {command_line(dice)}"}}
         rules = [f"Bash({pattern})" for pattern in dice.sample(BASH_PATTERNS, 3)]
     else:
         call = file_call(dice, case)

@@ -5,7 +5,7 @@ from typing import Any
 Json = dict[str, Any]
 
 SETTINGS = "project/.claude/settings.json"
-TOUCH = {"tool": "Bash", "input": {"command": "touch /case/ran"}}
+TOUCH: Json = {"tool": "Bash", "input": {"command": "touch /case/ran"}}
 WRONG_VALUES: list[Any] = [None, 7, 0, -1, 1.5, "yes", "", True, [], ["x"], [3], {}, {"a": 1}]
 
 

@@ -65,6 +65,18 @@ enum Command {
     Disable(commands::switch::DisableArgs),
     /// Switch a rule or wrapped hook back on
     Enable(commands::switch::EnableArgs),
+    /// The hook of hookproof's Claude Code plugin: says when a gate has died
+    Lookout,
+    /// Print a shell's completion script
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages into a folder
+    Manual {
+        folder: PathBuf,
+    },
+    /// Print the JSON Schema of hookproof.toml
+    Schema,
 }
 
 impl Cli {
@@ -104,6 +116,10 @@ impl Cli {
             Command::Gate(_) => anyhow::bail!("`gate` must come first among the arguments"),
             Command::Wrap(args) => commands::wrap::run(&args, &environment),
             Command::Disable(args) => commands::switch::disable(&args, &environment),
+            Command::Lookout => commands::lookout::run(&environment),
+            Command::Completions { shell } => commands::describe::completions(shell),
+            Command::Manual { folder } => commands::describe::manual(&environment.absolute(folder)),
+            Command::Schema => commands::describe::schema(),
             Command::Enable(args) => commands::switch::enable(&args, &environment),
         }
     }

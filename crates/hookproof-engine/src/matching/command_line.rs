@@ -84,9 +84,12 @@ pub(super) struct Invocation {
 }
 
 impl Invocation {
-    /// A command taken at face value.
-    pub fn literal(command: &SimpleCommand) -> Self {
-        Self { words: command.words.iter().map(Word::value).collect(), written: Some(command.raw.clone()) }
+    /// What a command that is not understood may come to: its words as they stand, and those that are certain.
+    pub fn guesses(command: &SimpleCommand) -> [Self; 2] {
+        [
+            Self { words: command.words.iter().map(Word::value).collect(), written: Some(command.raw.clone()) },
+            Self { words: command.words.iter().filter_map(Word::literal).collect(), written: None },
+        ]
     }
 
     /// Where the wrapped command starts, for each wrapper in turn.

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use hookproof_shell::syntax::Expansion;
-use hookproof_shell::{SimpleCommand, Word};
+use hookproof_shell::SimpleCommand;
+use hookproof_shell::syntax::Command;
 use serde_json::Value;
 
 use super::command_line::{Analysis, Invocation, analyse};
 use super::paths::{self, Anchors, posix};
 use super::stars_match;
 use crate::changes::{
-    ANCHORED_FOLDER_RULES, IF_SEES_THROUGH_WRAPPERS, READ_RULES_COVER_WRITES, RULES_SEE_SUBSTITUTIONS,
+    ANCHORED_FOLDER_RULES, IF_SEES_THROUGH_WRAPPERS, READ_RULES_COVER_WRITES, RULES_SEE_NESTED_COMMANDS,
 };
 use crate::registry::as_text;
 use crate::{Registry, Release, Tool, ToolKind};
@@ -159,15 +159,10 @@ fn restricts_command(pattern: &str, line: &str, release: &Release) -> bool {
         return commands.iter().any(covers);
     }
     let Ok(script) = hookproof_shell::parse(line) else { return false };
-    let commands = script.simple_commands();
-    let count = |commands: &[&SimpleCommand]| commands.iter().filter(|it| covers(&Invocation::literal(it))).count();
-    let words = commands.iter().flat_map(|it| it.words.iter().chain(it.assignments.iter().map(|set| &set.value)));
-    let substituted = words.flat_map(Word::expansions).flat_map(|expansion| match expansion {
-        Expansion::Command(script) => script.simple_commands(),
-        _ => Vec::new(),
-    });
-    let covered = count(&commands);
-    covered > count(&substituted.collect::<Vec<_>>()) || covered > 0 && release.has(RULES_SEE_SUBSTITUTIONS)
+    let covers_loosely = |command: &SimpleCommand| Invocation::guesses(command).iter().any(covers);
+    let mut outermost = script.pipelines.iter().flat_map(|pipeline| &pipeline.commands);
+    outermost.any(|command| matches!(command, Command::Simple(command) if covers_loosely(command)))
+        || script.simple_commands().into_iter().any(covers_loosely) && release.has(RULES_SEE_NESTED_COMMANDS)
 }
 
 fn powershell_matches(pattern: &str, line: &str) -> bool {

@@ -2,13 +2,18 @@
 
 use serde_json::Value;
 
-use super::{Action, Cost, Hold, HoldCause, Hook, Registry, Scope, Standing};
+use super::{Action, Cost, Flaw, Hold, HoldCause, Hook, Registry, Scope, Standing};
 use crate::Place;
 use crate::changes::{BAD_LOCK_LOCKS, BARE_KEEPS_MANAGED, PROJECT_CANNOT_ENABLE};
 use crate::matching::stars_match;
 
 impl Registry {
     pub(super) fn apply_policy(&mut self) {
+        // With every hook switched off by policy, a policy hook that is lost no longer matters.
+        if self.managed("disableAllHooks").is_some_and(|place| is_true(&place)) {
+            let lost_hooks = |flaw: &&mut Flaw| flaw.cost == Cost::PreventsStart && flaw.place.is_some();
+            self.flaws.iter_mut().filter(lost_hooks).for_each(|flaw| flaw.cost = Cost::DropsHooks);
+        }
         let cannot_start = self.flaws.iter().find(|flaw| flaw.cost == Cost::PreventsStart);
         let everything = cannot_start
             .map(|flaw| Hold { cause: HoldCause::DoesNotStart, place: flaw.place.clone() })

@@ -111,7 +111,8 @@ impl<'a> FileReader<'a> {
 
     fn read_unknown_event(&mut self, key: &str, too_new: Option<Event>, place: &Place) {
         let Some(value) = place.value() else { return };
-        let is_lone_group = key == "hooks" && place.items().any(|item| item.child("type").value().is_some());
+        let is_lone_group =
+            is_group(Some(value)) || key == "hooks" && place.items().any(|item| item.child("type").value().is_some());
         let cost = self.cost(is_lone_group || holds_guard(value), self.is_settings());
         if cost == Cost::DropsEntry && !value.is_array() && !value.is_object() && Event::meant_by(key).is_none() {
             // A string under a key such as `_comment` loses nothing.

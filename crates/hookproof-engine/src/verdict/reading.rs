@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::{Decision, Output, OutputError};
 use crate::changes::{
-    DECISION_DECLINES_ELICITATION, EXIT_2_BEATS_BAD_SCHEMA, EXIT_2_BEATS_WRONG_EVENT, LONG_TIMEOUTS, ON_FAILURE,
-    PROMPT_DENIAL_ENDS_TURN, STOP_NAMES_COMMAND,
+    DECISION_DECLINES_ELICITATION, DENIAL_BORROWS_REASON, EXIT_2_BEATS_BAD_SCHEMA, EXIT_2_BEATS_WRONG_EVENT,
+    LONG_TIMEOUTS, ON_FAILURE, PROMPT_DENIAL_ENDS_TURN, STOP_NAMES_COMMAND,
 };
 use crate::{Action, Audience, Completion, Ending, Event, Handler, OUTPUT_CAP, Release};
 
@@ -188,24 +188,39 @@ impl Reader<'_> {
     }
 
     fn invalid(&mut self, code: i32, error: &OutputError) {
-        let exit_2_counts = code == 2
-            && match error {
-                OutputError::Syntax(_) => true,
-                OutputError::Schema(_) => self.release.has(EXIT_2_BEATS_BAD_SCHEMA),
-                OutputError::WrongEvent(_) => self.release.has(EXIT_2_BEATS_WRONG_EVENT),
-            };
-        if !exit_2_counts {
-            let shows_stderr = code != 0 && !self.stderr.is_empty() && !matches!(error, OutputError::WrongEvent(_));
-            let output =
-                if matches!(error, OutputError::Schema(_)) { format!("\n{}", self.stdout) } else { String::new() };
-            let stderr = if shows_stderr { format!("\n{}", self.stderr) } else { String::new() };
-            return self.fail(format!("{error}{output}{stderr}"));
+        let stderr = if code == 0 { "" } else { self.stderr };
+        let failure = match error {
+            OutputError::WrongEvent(named) => return self.wrong_event(code, error, *named),
+            OutputError::Syntax(_) if code != 2 => format!("{error}\n{stderr}"),
+            OutputError::Schema(_) if code != 2 || !self.release.has(EXIT_2_BEATS_BAD_SCHEMA) => {
+                format!("{error}\n{}\n{stderr}", self.stdout)
+            }
+            _ => {
+                self.note(error.to_string());
+                return self.exit_2();
+            }
+        };
+        self.fail(failure.trim_end().to_owned());
+    }
+
+    /// The complaint takes the place of stderr. As a failure, it quotes what is left of the JSON once the named event's
+    /// schema has been applied.
+    fn wrong_event(&mut self, code: i32, error: &OutputError, named: Event) {
+        let mut json: Value = serde_json::from_str(self.stdout.trim_start_matches('\u{feff}')).unwrap_or_default();
+        if let Some(specific) = json.get_mut("hookSpecificOutput").and_then(Value::as_object_mut) {
+            specific.retain(|key, _| named.spec().output.unwrap_or_default().iter().any(|field| field.name == key));
+        }
+        let says_block = json["decision"] == "block" && self.heeds_decision();
+        let exits_2 = code == 2 && self.event.spec().heeds_exit_2;
+        if !((says_block || exits_2) && self.release.has(EXIT_2_BEATS_WRONG_EVENT)) {
+            return self.fail(format!("{error}\n{json}"));
         }
         self.note(error.to_string());
-        if matches!(error, OutputError::WrongEvent(_)) {
-            self.stderr = "";
+        if says_block {
+            self.object(Via::Json, "`\"decision\": \"block\"`", json["reason"].as_str().unwrap_or_default());
+        } else {
+            self.object(Via::Status, "exit 2", &error.to_string());
         }
-        self.exit_2();
     }
 
     fn exit_2(&mut self) {
@@ -287,11 +302,9 @@ impl Reader<'_> {
             || is_skill_command
                 && (matches!(permission, Some("ask" | "defer")) || specific("updatedInput").is_object());
         if refuses {
-            self.object(
-                Via::Json,
-                "the JSON `deny`",
-                if own_reason.is_empty() { text(&json["reason"]) } else { own_reason }.as_str(),
-            );
+            let borrows =
+                own_reason.is_empty() && json["reason"].is_string() && self.release.has(DENIAL_BORROWS_REASON);
+            self.object(Via::Json, "the JSON `deny`", &if borrows { text(&json["reason"]) } else { own_reason });
         } else if json["decision"] == "block" && self.heeds_decision() {
             self.object(Via::Json, "`\"decision\": \"block\"`", &text(&json["reason"]));
         } else if json["decision"] == "block" {

@@ -147,8 +147,10 @@ impl Project {
             || facts.outside_reads.iter().any(|read| read.name.contains("TOOL_"))
             || !facts.stdin_reads.is_empty() && says("tool_input");
         let answers = facts.writes.iter().any(|write| write.text.sample().contains("hookSpecificOutput"));
-        let is_gate = intent.is_gate && (reads_payload || says("PreToolUse"));
         let is_in_hooks_folder = path.starts_with(&owner.hooks);
+        // A gate may search the payload as plain text, and so name no field. Git's own hooks read stdin too.
+        let searches_payload = is_in_hooks_folder && owner.scope != Scope::Plugin && !facts.stdin_reads.is_empty();
+        let is_gate = intent.is_gate && (reads_payload || searches_payload || says("PreToolUse"));
         let is_library = facts.writes.is_empty() && facts.stdin_reads.is_empty() && facts.launches.is_empty();
         if !(is_gate || claim.is_some() && !is_library || is_in_hooks_folder && (reads_payload || answers)) {
             return None;
