@@ -1,5 +1,6 @@
 //! Masking what looks like a secret, so that a report can be shared.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use hookproof_engine::is_credential;
@@ -53,21 +54,21 @@ const PASSWORD_FLAGS: &[(&str, &str)] = &[
 /// `text` with tokens, passwords and private keys replaced by [`MASK`].
 pub fn mask(text: &str) -> String {
     let mut secrets: Vec<_> = private_keys(text).chain(url_passwords(text)).collect();
-    let mut flags = Vec::new();
+    let (mut flags, mut covered) = (BTreeSet::new(), 0);
     for word in words(text) {
+        // Looking inside a value for more values would take quadratic time.
+        if word.start < covered {
+            continue;
+        }
         let name = &text[word.clone()];
         flags.extend(PASSWORD_FLAGS.iter().filter(|(program, _)| name.starts_with(program)).map(|(_, flag)| *flag));
-        flags.sort_unstable();
-        flags.dedup();
-        if is_token(name) {
-            secrets.push(word);
-        } else if let Some(flag) =
-            flags.iter().find(|flag| name == **flag || flag.len() == 2 && name.starts_with(**flag))
-        {
-            secrets.extend(value_at(text, word.start + flag.len()));
-        } else {
-            secrets.extend(value_named(text, word));
-        }
+        let secret = match flags.iter().find(|flag| name == **flag || flag.len() == 2 && name.starts_with(**flag)) {
+            _ if is_token(name) => Some(word),
+            Some(flag) => value_at(text, word.start + flag.len()),
+            None => value_named(text, word),
+        };
+        covered = secret.as_ref().map_or(covered, |secret| secret.end);
+        secrets.extend(secret);
     }
     secrets.sort_by_key(|secret| secret.start);
     let (mut masked, mut shown) = (String::new(), 0);
@@ -156,13 +157,14 @@ fn value_named(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     // `aws configure set aws_secret_access_key x` has no sign between the two.
     let is_option = name.starts_with("--") || name.contains('_') && name.to_lowercase().contains("secret_");
     let takes_next = text[word.end..].starts_with(' ') && (name == "Bearer" || is_option && names_secret(name));
-    value_at(text, word.end).filter(|value| takes_next && !text[value.clone()].starts_with('-'))
+    takes_next.then(|| value_at(text, word.end))?.filter(|value| !text[value.clone()].starts_with('-'))
 }
 
 /// The word or the quoted text that follows `start`, unless it is empty or only refers to a variable.
 fn value_at(text: &str, start: usize) -> Option<Range<usize>> {
     let rest = text[start..].trim_start_matches([' ', '=']).trim_start_matches('\\');
     let (rest, length) = match rest.chars().next()? {
+        '$' => return None,
         quote @ ('"' | '\'') => (&rest[1..], rest[1..].find(quote)),
         _ => (rest, rest.find(|it: char| it.is_whitespace() || it.is_control() || "\"'&;".contains(it))),
     };

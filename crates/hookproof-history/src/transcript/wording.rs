@@ -12,7 +12,7 @@ const REFUSALS: &[&str] =
     &["The user doesn't want to", "Permission to use ", "Claude requested permissions", "[Request interrupted"];
 
 /// What an error result says of its call, and the objection in it if a hook blocked the call.
-pub(super) fn fate_of_error<'a>(text: &'a str, is_denial: bool) -> (Fate, Option<&'a str>) {
+pub(super) fn fate_of_error(text: &str, is_denial: bool) -> (Fate, Option<&str>) {
     let after_tool = text.strip_prefix("PreToolUse:").and_then(|rest| rest.split_once(' '));
     match after_tool.and_then(|(_, rest)| rest.strip_prefix("hook error: ")) {
         Some(objection) => (Fate::Blocked, Some(objection)),

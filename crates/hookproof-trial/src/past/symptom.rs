@@ -1,7 +1,9 @@
 //! From what a hook was seen to do, to the rules of `check` that can explain it.
 
-use hookproof_engine::{Action, Cost, Ending, HoldCause, Hook, Output, Registry, Run, Skip, Standing};
+use hookproof_engine::{Action, Cost, Ending, HoldCause, Hook, Output, OutputError, Registry, Run, Skip, Standing};
 use hookproof_history::Effect;
+
+use crate::suspect::did_not_start;
 
 /// The names of the rules that can explain a symptom, the most specific first. The first that has a finding about the
 /// hook is taken. If none has, the last is.
@@ -49,9 +51,7 @@ pub(super) fn of_run(Run { completion, answer }: &Run, effect: Effect, hook: &Ho
         _ if !hook.event.has_veto() => &["event-cannot-block"],
         _ if answer.in_background => &["async-gate"],
         (_, Ending::TimedOut(_)) => &["gate-fails-open"],
-        (Output::Invalid(hookproof_engine::OutputError::Syntax(_)), _) => {
-            &["handmade-json", "stdout-noise", "invalid-output"]
-        }
+        (Output::Invalid(OutputError::Syntax(_)), _) => &["handmade-json", "stdout-noise", "invalid-output"],
         (Output::Invalid(_), _) => &["invalid-output"],
         (Output::Json(_), _) if effect.is_lost_refusal() => &["exit-code-masked", "invalid-output"],
         _ if !matches!(hook.handler.action, Action::Command { .. }) => &["gate-fails-open"],
@@ -60,9 +60,10 @@ pub(super) fn of_run(Run { completion, answer }: &Run, effect: Effect, hook: &Ho
         }
         (Output::Text(_), _) if effect.is_lost_refusal() && stdout.contains("\":") => &["stdout-noise"],
         _ if effect.is_lost_refusal() => &["exit-code-masked", "swallowed-error", "refusal-exit-code"],
-        (_, Ending::NotStarted(_) | Ending::Exited(126 | 127)) => {
-            &["missing-dependency", "fragile-path", "shell-syntax", "cannot-start"]
+        (_, Ending::Exited(127)) if lacks_program(&completion.stderr) => {
+            &["cannot-start", "shell-syntax", "missing-dependency"]
         }
+        _ if did_not_start(completion) => &["fragile-path", "shell-syntax", "cannot-start"],
         _ if says(&["No such device or address"]) => &["payload-not-read"],
         _ if says(&["grep: "]) => &["broken-pattern"],
         _ if says(&["yntax error", "ad substitution", "[[: not found"]) => &["cannot-start", "shell-syntax"],
@@ -85,16 +86,24 @@ pub(super) fn of_run(Run { completion, answer }: &Run, effect: Effect, hook: &Ho
 pub(super) fn of_past(effect: Effect, detail: &str) -> Suspects {
     match effect {
         Effect::TimedOut => &["gate-fails-open"],
+        Effect::Failed if lacks_program(detail) => &["missing-dependency"],
         Effect::Failed if detail.starts_with("exit 126") || detail.starts_with("exit 127") => {
-            &["fragile-path", "missing-dependency", "cannot-start"]
+            &["fragile-path", "cannot-start"]
         }
-        Effect::Failed if detail.starts_with("exit 0") => &["missing-dependency", "swallowed-error"],
+        Effect::Failed if detail.starts_with("exit 0") => &["swallowed-error"],
         Effect::Failed if detail.starts_with("exit ") => &["uncaught-error"],
         Effect::Failed => &["gate-fails-open"],
         _ if detail.contains("background") => &["async-gate"],
         _ if detail.contains("JSON") => &["handmade-json", "stdout-noise", "invalid-output"],
         _ => &["exit-code-masked", "refusal-exit-code"],
     }
+}
+
+/// Whether a shell says that it found no program of some bare name, as against no file at a path.
+fn lacks_program(stderr: &str) -> bool {
+    let sought =
+        stderr.lines().filter_map(|line| line.strip_suffix(": command not found").or(line.strip_suffix(": not found")));
+    sought.filter_map(|start| start.rsplit(": ").next()).any(|name| !name.contains('/'))
 }
 
 #[cfg(test)]

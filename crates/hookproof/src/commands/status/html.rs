@@ -82,7 +82,7 @@ fn write_hook(page: &mut String, hook: &HookStatus, project: &Status, report: &R
     let place = hook.location.as_ref().map(|at| shown_location(at, report.environment)).unwrap_or_default();
     let _ = writeln!(
         page,
-        "<p class=dim><code>{}</code> {}</p>\n<dl>",
+        "<p class=dim><code>{}</code><br>{}</p>\n<dl>",
         text(hook.command.as_deref().unwrap_or_default()),
         text(&place)
     );

@@ -12,6 +12,7 @@ use hookproof_history::{
 };
 use hookproof_lint::Project;
 use hookproof_trial::past::history_of;
+use rayon::prelude::*;
 
 use super::past::SinceArg;
 use crate::cli::Status;
@@ -66,7 +67,7 @@ pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
         history_of(&project, sessions, &logs).status(below)
     };
     let projects = if args.all_projects {
-        Sessions::everywhere(environment, since).iter().map(|sessions| status_of(sessions, &[])).collect()
+        Sessions::everywhere(environment, since).par_iter().map(|sessions| status_of(sessions, &[])).collect()
     } else {
         let (sessions, below) = Sessions::in_and_below(environment, &launch.project_dir, since);
         vec![status_of(&sessions, &below)]

@@ -53,6 +53,18 @@ fn it_uses_the_folder_that_the_session_was_in() {
 }
 
 #[test]
+fn it_uses_the_folder_that_claude_had_moved_to() {
+    let world = guarded(2);
+    world.write("project/sub/file", "");
+    register(&world, &hooks("PreToolUse", "Bash", &[".claude/hooks/gate.sh".into()]));
+    let mut session = Session::began("a", HOUR);
+    let text = session.bash("rm -rf x").ran().text(&world);
+    let (opening, rest) = text.split_once('\n').unwrap();
+    world.write(&session.file(&world), format!("{opening}\n{}", rest.replace("/project\"", "/project/sub\"")));
+    assert_eq!(why(&world, "")["rule"], "fragile-path");
+}
+
+#[test]
 fn it_tells_a_meant_block_from_a_crash() {
     let world = guarded(2);
     Session::began("a", HOUR).bash("rm -rf x").blocked(GATE, "no deleting here").save(&world);
