@@ -34,6 +34,12 @@ impl Intent {
         let waited_for = Handler { in_background: false, ..handler.clone() };
         let readings = facts.endings.iter().map(|ending| Reading::of(ending, facts, event, &waited_for, release));
         let mut intent = Self { readings: readings.collect(), ..Self::default() };
+        // A script that answers for several events is a router whose choice of branch could not be followed.
+        let named: HashSet<_> = intent.readings.iter().filter_map(Reading::named_event).collect();
+        let is_router = named.len() > 1 && facts.files.iter().any(|file| file.source.text.contains("hook_event_name"));
+        for reading in intent.readings.iter_mut().filter(|_| is_router) {
+            reading.is_foreign |= reading.named_event().map_or(!event.has_veto(), |named| named != event);
+        }
         for (ending, reading) in facts.endings.iter().zip(&intent.readings) {
             if reading.objects() || ending.status == Status::Code(2) {
                 intent.objecting_writes.extend(&ending.writes);
@@ -65,7 +71,7 @@ impl Intent {
     /// Every ending that Claude Code can bring about, with its reading and whether it means to refuse.
     pub fn endings<'a>(&'a self, facts: &'a Facts) -> impl Iterator<Item = (&'a Ending, &'a Reading, bool)> + Clone {
         let all = facts.endings.iter().zip(&self.readings).enumerate();
-        all.filter(|(_, (_, reading))| !reading.needs_arguments)
+        all.filter(|(_, (_, reading))| !reading.is_foreign)
             .map(|(index, (ending, reading))| (ending, reading, self.refusals.binary_search(&index).is_ok()))
     }
 
@@ -138,7 +144,7 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn means_to_refuse(&self, index: usize) -> bool {
         let (ending, reading) = (&self.facts.endings[index], &self.intent.readings[index]);
-        if reading.needs_arguments || (reading.trigger == Trigger::Error && !self.is_worded_refusal(ending, reading)) {
+        if reading.is_foreign || (reading.trigger == Trigger::Error && !self.is_worded_refusal(ending, reading)) {
             return false;
         }
         let is_plain = ending.status == Status::Code(2)
@@ -166,6 +172,8 @@ impl Judge<'_> {
             _ if reading.wording.softens || reading.objects() => false,
             (Status::Code(0), Trigger::Match) => {
                 reading.answer.own_words().all(str::is_empty) && reading.attempts.is_empty() && spoken.any(says_so)
+                // A verdict that is kept in a variable can make this path one that is never taken.
+                && !self.intent.readings.iter().any(|other| other.objects() && other.trigger == Trigger::Match)
             }
             (Status::Code(0), _) | (_, Trigger::Error) => false,
             (Status::Code(_), _) => ending.termination != Termination::Errexit && spoken.any(says_so),

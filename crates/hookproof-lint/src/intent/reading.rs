@@ -21,8 +21,8 @@ pub struct Reading {
     pub trigger: Trigger,
     /// What its messages say.
     pub wording: Wording,
-    /// Whether it is reached only when the script is run by hand, with arguments.
-    pub needs_arguments: bool,
+    /// Whether it is reached only when the script is run by hand, by another agent or for another event.
+    pub is_foreign: bool,
 }
 
 /// What leads to an ending.
@@ -206,6 +206,14 @@ impl Reading {
                 && condition.holds
                 && condition.required
         };
+        let is_other_agent = |(test, condition): (&hookproof_script::Test, hookproof_script::Condition)| {
+            let is_theirs = |name: &str| {
+                ["COPILOT", "CURSOR", "CODEX", "GEMINI_CLI", "OPENCODE"].iter().any(|it| name.starts_with(it))
+            };
+            matches!((&test.subject, &test.check), (Subject::Outside(name), Check::Present) if is_theirs(name))
+                && condition.holds
+                && condition.required
+        };
         Self {
             answer: read_answer(release, event, handler, &Completion::exited(code, stdout, stderr)),
             attempts,
@@ -213,7 +221,8 @@ impl Reading {
             is_opaque,
             trigger: Trigger::of(ending, facts),
             wording: Wording::of(&said),
-            needs_arguments: !facts.field_reads.is_empty() && facts.tests_before(ending).any(is_given),
+            is_foreign: !facts.field_reads.is_empty() && facts.tests_before(ending).any(is_given)
+                || facts.tests_before(ending).any(is_other_agent),
         }
     }
 
@@ -221,6 +230,13 @@ impl Reading {
     pub fn objects(&self) -> bool {
         matches!(self.answer.decision, Decision::Block | Decision::Ask | Decision::Defer)
             || self.answer.reason.is_some()
+    }
+
+    /// The event that its JSON names.
+    pub(super) fn named_event(&self) -> Option<Event> {
+        self.attempts
+            .iter()
+            .find_map(|it| it.json.as_ref().ok()?["hookSpecificOutput"]["hookEventName"].as_str()?.parse().ok())
     }
 
     /// What its JSON is meant to say. A refusal outranks whatever else is written.
@@ -301,5 +317,6 @@ impl Trigger {
 /// Whether it is a variable that configures the hook, rather than one in which the payload is sought.
 fn is_setting(subject: &Subject) -> bool {
     let parts = ["TOOL", "INPUT", "FILE", "COMMAND", "PROMPT", "PAYLOAD", "ARG"];
-    matches!(subject, Subject::Outside(name) if name.parse::<u8>().is_err() && !parts.iter().any(|part| name.contains(part)))
+    let names_payload = |name: &str| name.split('_').any(|word| parts.iter().any(|part| word.starts_with(part)));
+    matches!(subject, Subject::Outside(name) if name.parse::<u8>().is_err() && !names_payload(name))
 }

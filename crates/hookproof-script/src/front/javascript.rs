@@ -24,6 +24,20 @@ fn all(tree: &Tree, syntax: Syntax) -> Vec<Node> {
     children(syntax).into_iter().map(|child| lower(tree, child)).collect()
 }
 
+/// The targets of a pattern such as `[, , name]`, in which a bare comma passes over an item.
+fn with_holes(tree: &Tree, syntax: Syntax) -> Vec<Node> {
+    let (mut targets, mut commas) = (Vec::new(), 0);
+    for child in syntax.children(&mut syntax.walk()) {
+        if child.kind() == "," {
+            commas += 1;
+            targets.resize_with(commas, || tree.node(child, Kind::Nothing));
+        } else if child.is_named() && !child.is_extra() {
+            targets.push(lower(tree, child));
+        }
+    }
+    targets
+}
+
 fn first(tree: &Tree, syntax: Syntax) -> Node {
     children(syntax).first().map_or_else(|| tree.node(syntax, Kind::Nothing), |child| lower(tree, *child))
 }
@@ -116,7 +130,8 @@ fn expression(tree: &Tree, syntax: Syntax) -> Kind {
             let part = |name| syntax.child_by_field_name(name).map_or("", |part| tree.text(part));
             Kind::Regex(part("pattern").into(), part("flags").contains('i'))
         }
-        "array" | "array_pattern" => Kind::List(all(tree, syntax)),
+        "array" => Kind::List(all(tree, syntax)),
+        "array_pattern" => Kind::List(with_holes(tree, syntax)),
         "object" | "object_pattern" => {
             Kind::Map(children(syntax).into_iter().map(|child| entry(tree, child)).collect())
         }
