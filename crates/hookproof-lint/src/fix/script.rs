@@ -95,8 +95,12 @@ impl Target<'_> {
 
     /// The statements that import those of these Python modules that the script lacks.
     pub(crate) fn missing_imports(within: &Span, modules: &[&str]) -> Vec<String> {
-        let lines =
-            within.source.text.split(['\n', ';', '"', '\'']).filter_map(|line| line.trim().strip_prefix("import "));
+        // Importing twice is harmless, so only the head of a long script is searched.
+        const HEAD: usize = 8 << 10;
+        let text = &within.source.text;
+        let lines = text[..text.floor_char_boundary(HEAD)]
+            .split(['\n', ';', '"', '\''])
+            .filter_map(|line| line.trim().strip_prefix("import "));
         let imported: Vec<_> = lines.flat_map(|names| names.split([',', '#'])).map(str::trim).collect();
         modules.iter().filter(|module| !imported.contains(module)).map(|module| format!("import {module}")).collect()
     }
@@ -151,9 +155,7 @@ impl Target<'_> {
     /// The number of an ending's status, if every ending that takes its status from there is one of these.
     pub(crate) fn own_literal<'e>(&self, ending: &'e Ending, is_alike: impl Fn(usize) -> bool) -> Option<&'e Span> {
         let literal = ending.literal.as_ref().filter(|literal| literal.text().parse::<i32>().is_ok())?;
-        let mut sharing =
-            self.facts.endings.iter().enumerate().filter(|(_, other)| other.literal.as_ref() == Some(literal));
-        sharing.all(|(index, _)| is_alike(index)).then_some(literal)
+        self.intent.endings_from(literal).iter().all(|index| is_alike(*index)).then_some(literal)
     }
 }
 

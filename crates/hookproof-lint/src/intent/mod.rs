@@ -3,7 +3,7 @@
 mod reading;
 mod words;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use hookproof_engine::{Action, Event, Handler, Release};
 use hookproof_script::{Ending, Facts, Span, Status, Stream, Termination, Write};
@@ -26,6 +26,8 @@ pub struct Intent {
     passing_writes: HashSet<usize>,
     /// The statements whose exit 2 is, on some path, the hook's own status or at least an objection.
     heeded_exits: HashSet<Span>,
+    /// The endings that take their status from each number in the code.
+    by_literal: HashMap<Span, Vec<usize>>,
 }
 
 impl Intent {
@@ -40,13 +42,18 @@ impl Intent {
         for reading in intent.readings.iter_mut().filter(|_| is_router) {
             reading.is_foreign |= reading.named_event().map_or(!event.has_veto(), |named| named != event);
         }
-        for (ending, reading) in facts.endings.iter().zip(&intent.readings) {
+        for (index, (ending, reading)) in facts.endings.iter().zip(&intent.readings).enumerate() {
+            if let Some(literal) = &ending.literal {
+                intent.by_literal.entry(literal.clone()).or_default().push(index);
+            }
             if reading.objects() || ending.status == Status::Code(2) {
                 intent.objecting_writes.extend(&ending.writes);
                 intent.heeded_exits.extend(ending.exits_two.iter().cloned());
             }
         }
-        let judge = Judge { event, handler, facts, intent: &intent };
+        let has_real_refusals =
+            intent.readings.iter().any(|reading| reading.objects() && reading.trigger != Trigger::Error);
+        let judge = Judge { event, handler, facts, intent: &intent, has_real_refusals };
         let refusals: Vec<_> = (0..facts.endings.len()).filter(|index| judge.means_to_refuse(*index)).collect();
         for (index, (ending, reading)) in facts.endings.iter().zip(&intent.readings).enumerate() {
             if refusals.binary_search(&index).is_err() && !reading.objects() && ending.status != Status::Code(2) {
@@ -109,6 +116,11 @@ impl Intent {
         ending.writes.iter().filter(|write| !self.passing_writes.contains(write)).map(|&write| &facts.writes[write])
     }
 
+    /// The endings that take their status from this number.
+    pub(crate) fn endings_from(&self, literal: &Span) -> &[usize] {
+        self.by_literal.get(literal).map_or(&[], Vec::as_slice)
+    }
+
     /// Whether a write is on the way to some ending that objects.
     pub(crate) fn is_before_objection(&self, write: usize) -> bool {
         self.objecting_writes.contains(&write)
@@ -139,6 +151,8 @@ struct Judge<'a> {
     handler: &'a Handler,
     facts: &'a Facts,
     intent: &'a Intent,
+    /// Whether some refusal works, which shows that the author knows how to block.
+    has_real_refusals: bool,
 }
 
 impl Judge<'_> {
@@ -183,8 +197,7 @@ impl Judge<'_> {
 
     /// It fails on purpose, because of what it found.
     fn is_failure_refusal(&self, ending: &Ending, reading: &Reading) -> bool {
-        let has_real_refusals = !self.intent.heeded_exits.is_empty()
-            && self.intent.readings.iter().any(|other| other.objects() && other.trigger != Trigger::Error);
+        let has_real_refusals = self.has_real_refusals;
         let Wording { refuses, softens, reports_fault, .. } = reading.wording;
         match (&ending.status, ending.termination, reading.trigger) {
             (Status::Code(0) | Status::Unknown, ..) => false,

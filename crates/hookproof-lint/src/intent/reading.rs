@@ -248,8 +248,9 @@ impl Reading {
 /// Whether text from here could be anything, an answer included. The payload's text and a checker's output are not.
 fn is_unknown(subject: &Subject, is_json: bool) -> bool {
     match subject {
-        Subject::Payload { .. } | Subject::Error => is_json,
-        Subject::Program(name) => !hookproof_script::is_talkative(name),
+        Subject::Payload { field, .. } => is_json && !field.is_empty(),
+        Subject::Error => is_json,
+        Subject::Program(name) => !hookproof_script::is_talkative(name) && !matches!(name.as_str(), "git" | "date"),
         Subject::File(path) => {
             path.as_ref().is_none_or(|path| path.extension().is_some_and(|extension| extension == "json"))
         }

@@ -95,7 +95,12 @@ impl Target<'_> {
             None => {
                 let own = self.hook.event.spec().payload.iter().map(|field| field.name);
                 let top: Vec<_> = own.chain(COMMON_PAYLOAD_FIELDS.iter().copied()).collect();
-                meant(&read.field, &top).map(str::to_owned).or_else(|| in_input(&read.field))
+                // Among all the tools, some field has nearly any name.
+                let is_likely = |field: &String| {
+                    self.tools_at(read).is_some()
+                        || ["command", "file_path", "content"].iter().any(|name| field.ends_with(name))
+                };
+                meant(&read.field, &top).map(str::to_owned).or_else(|| in_input(&read.field).filter(is_likely))
             }
         }
     }

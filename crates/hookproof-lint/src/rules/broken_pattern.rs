@@ -17,7 +17,7 @@ A pattern that cannot match looks like one that found nothing. The rule knows:
 - Perl's `(?!…)`, `\\d` and `\\x27` given to `grep -E` or bash, and `(a|b)` given to plain `grep`;
 - a pattern that starts with a dash, which `grep` takes for an option;
 - a regular expression or a glob in quotes inside `[[ ]]`, and a `\\s` that bash or a string literal eats;
-- a capital letter tested against text that was put in lower case;
+- a capital letter tested against text that was put in lower case, and a tool's name in the wrong case;
 - a relative path compared with `file_path`, which always arrives absolute.
 
 `--fix` mends those whose meaning is plain.",
@@ -60,8 +60,10 @@ fn check(target: &Target<'_>, report: &mut Report) {
             }
             _ => in_plain_text(target, test, pattern),
         };
-        if let Some(Fault { severity, message, help, edit }) =
-            found.or_else(|| in_case(pattern)).or_else(|| in_path(target, test, pattern))
+        if let Some(Fault { severity, message, help, edit }) = found
+            .or_else(|| in_case(pattern))
+            .or_else(|| in_tool_name(target, test, pattern))
+            .or_else(|| in_path(target, test, pattern))
         {
             let severity = if target.intent.is_gate { severity } else { severity.max(Severity::Warning) };
             report.add(severity, target.locate(&pattern.at), message).help(help).fix(Fix::safe(help, [edit]));
@@ -231,6 +233,22 @@ fn in_case(pattern: &Pattern) -> Option<Fault> {
         None,
     ))
     .filter(|_| pattern.lowered && has_capital)
+}
+
+fn in_tool_name(target: &Target<'_>, test: &Test, pattern: &Pattern) -> Option<Fault> {
+    if test.subject.field() != Some("tool_name") || pattern.kind != PatternKind::Equals || pattern.ignore_case {
+        return None;
+    }
+    let tool = target.matched_tools().find(|tool| tool.name.eq_ignore_ascii_case(&pattern.text))?;
+    // The other spelling may be for another client.
+    let is_also_right = target.facts.tests.iter().filter_map(Test::pattern).any(|other| other.text.contains(tool.name));
+    let edit = target.replace(&pattern.at, tool.name).filter(|_| pattern.at.text() == pattern.text);
+    fault(
+        format!("the tool is named `{}`, so this never matches", tool.name),
+        "spell the name as Claude Code does",
+        edit,
+    )
+    .filter(|_| !is_also_right)
 }
 
 fn in_path(target: &Target<'_>, test: &Test, pattern: &Pattern) -> Option<Fault> {

@@ -67,6 +67,9 @@ fn check(target: &Target<'_>, report: &mut Report) {
             .error(target.locate(&shown), format!("{cause}, so {}", event.spec().otherwise))
             .help(help)
             .kills(death);
+        // A wrapper that turns any failure into exit 1.
+        let one = ending.literal.as_ref().filter(|literal| literal.text() == "1");
+        finding.fix(Fix::risky("exit 2", [one.and_then(|one| target.replace(one, "2"))]).map(Fix::failing_closed));
         if let Some(mask) = mask {
             finding
                 .related(target.locate(exit), "the refusal")
@@ -134,6 +137,9 @@ fn unmasked(target: &Target<'_>, ending: &Ending, mask: &Mask) -> Option<(Safety
         }
         MaskKind::Handler => {
             target.replace(at, "except Exception").filter(|_| matches!(text, "except" | "except BaseException"))
+        }
+        MaskKind::Overridden if text.starts_with("process.exit(") && matches!(after(at).trim(), "" | ";") => {
+            target.replace(&at.with(at.start..at.source.text.len()), "")
         }
         MaskKind::Overridden if text.starts_with("process.exit(") => {
             ending.literal.as_ref().filter(|it| at.contains(it)).and_then(|zero| target.replace(zero, ""))

@@ -94,16 +94,31 @@ fn is_message(target: &Target<'_>, index: usize, reading: &Reading) -> bool {
         _ => wording.reports_fault && reading.trigger != Trigger::Match || sample.trim_start().starts_with('{'),
     };
     let is_on_match = cause.is_some_and(|(test, holds)| {
-        holds && test.pattern().is_some() && test.subject.field().is_some_and(|field| field != "tool_name")
+        holds
+            && test.pattern().is_some()
+            && (matches!(test.subject, Subject::File(_))
+                || test.subject.field().is_some_and(|field| field != "tool_name"))
     });
     let is_summary =
         write.stream == Stream::Stdout && sample.trim().contains('\n') && sample.chars().count() >= SUMMARY;
     let is_sentence =
         sample.split_whitespace().count() >= 4 && !wording.is_progress && !sample.trim_end().ends_with("...");
+    // Logs go to stderr, except where it is all that a hook for context writes.
+    let is_for_reading = match write.stream {
+        Stream::Stdout => sample.split_whitespace().count() > 5,
+        _ => {
+            target.hook.event.spec().stdout_to == Audience::Claude
+                && !target.intent.is_gate
+                && facts.writes.len() <= 4
+                && facts.writes.iter().all(|other| other.stream != Stream::Stdout)
+                && facts.file_changes.is_empty()
+        }
+    };
     !is_own_trouble
         && (wording.advises
             || (!target.intent.is_before_objection(index)
-                && (is_summary || (is_sentence && (is_on_match || wording.refuses || wording.demands)))))
+                && (is_summary
+                    || (is_sentence && (is_on_match || is_for_reading || wording.refuses || wording.demands)))))
 }
 
 fn is_checker_output(target: &Target<'_>, write: &Write) -> bool {

@@ -135,10 +135,9 @@ fn closed(target: &Target<'_>, catch: &Catch, ending: &Ending) -> Option<Fix> {
         catch.at.contains(literal)
             && target
                 .intent
-                .readings
+                .endings_from(literal)
                 .iter()
-                .zip(&target.facts.endings)
-                .all(|(reading, other)| other.literal != ending.literal || reading.attempts.is_empty())
+                .all(|index| target.intent.readings[*index].attempts.is_empty())
     })?;
     Fix::risky("exit 2", [target.replace(literal, "2")]).map(Fix::failing_closed)
 }

@@ -70,11 +70,11 @@ impl Machine<'_> {
             }
             "console.log" | "console.info" | "console.debug" => (Value::Unset, spaced().line(at)),
             "console.error" | "console.warn" => (Value::named("stderr"), spaced().line(at)),
-            "logging.warning" | "logging.error" | "logging.critical" | "logging.exception"
-                if !self.process.logs_to_file =>
-            {
-                (Value::named("stderr"), printf(&first, &mut arguments.values.iter().skip(1).cloned(), &['%']).line(at))
-            }
+            "logging.info" if !self.process.logs_info => return Some(Value::Unset),
+            "logging.info" | "logging.warning" | "logging.error" | "logging.critical" | "logging.exception" => (
+                self.process.log_stream.clone()?,
+                printf(&first, &mut arguments.values.iter().skip(1).cloned(), &['%']).line(at),
+            ),
             "traceback.print_exc" => (Value::named("stderr"), Data::of(Subject::Error).into()),
             "stdout.write" | "stderr.write" | "device.write" | "stdout.writeSync" | "stderr.writeSync" => {
                 (Value::named(name.split('.').next()?), Value::concat([(first, arguments.span(0))]))
@@ -85,9 +85,17 @@ impl Machine<'_> {
             "os.write" | "fs.writeSync" | "fs.writeFileSync" | "fs.writeFile" | "fs.appendFileSync"
             | "fs.appendFile" | "Bun.write" => (first, arguments.get(1)),
             "logging.getLogger" => return Some(Value::named("logging")),
-            "logging.basicConfig" | "logging.FileHandler" | "logging.addHandler" => {
-                self.process.logs_to_file |=
-                    name != "logging.basicConfig" || arguments.keywords.entry("filename").is_some();
+            "logging.basicConfig" | "logging.FileHandler" | "logging.StreamHandler" => {
+                self.process.logs_info |= arguments
+                    .option("level")
+                    .is_some_and(|level| level.is_named("logging.INFO") || level.is_named("logging.DEBUG"));
+                self.process.log_stream =
+                    match (name, arguments.option("stream").or(arguments.values.first().map(|(stream, _)| stream))) {
+                        ("logging.FileHandler", _) => None,
+                        (_, Some(stream)) => Some(stream.clone()),
+                        ("logging.StreamHandler", None) => Some(Value::named("stderr")),
+                        _ => self.process.log_stream.take().filter(|_| arguments.option("filename").is_none()),
+                    };
                 return Some(Value::Unset);
             }
             _ => return None,
@@ -381,6 +389,14 @@ impl Machine<'_> {
     }
 
     fn call_exit(&mut self, status: &Value, arguments: &Arguments) -> Value {
+        if !self.process.deferred.is_empty() && self.scope == self.process.scope && !self.is_conditional() {
+            // The callbacks never get their turn. They are followed to learn what they are for.
+            let missed = self.landing(&crate::machine::JumpKind::Exit, |machine| {
+                machine.run_deferred(0);
+                Value::Unset
+            });
+            self.note_mask(&missed, MaskKind::Overridden, &arguments.at);
+        }
         let (at, pending) = (&arguments.at, self.process_variable(Self::EXIT_CODE));
         self.split(status, &mut |machine, status| match status {
             Value::Unset => machine.exit(&pending, at, Termination::Exit),

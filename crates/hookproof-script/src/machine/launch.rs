@@ -314,7 +314,10 @@ impl Machine<'_> {
             .words
             .iter()
             .any(|word| matches!(word.text.as_str(), "-q" | "--quiet" | "--silent" | "-o" | "--output"));
-        let is_heard = self.io.output.reaches_claude() && crate::library::is_talkative(name) && !is_quiet;
+        let is_report =
+            name == "git" && matches!(command.text(1), "status" | "log" | "branch" | "rev-parse" | "diff" | "show");
+        let is_heard =
+            self.io.output.reaches_claude() && !is_quiet && (crate::library::is_talkative(name) || is_report);
         if is_heard || matches!(self.io.output.target, super::Target::Pipe(_)) {
             return self.produce(name, &Data::of(Subject::Program(name.to_owned())).into(), command);
         }

@@ -41,8 +41,10 @@ pub(crate) struct Process {
     pub search_path: Vec<PathBuf>,
     /// Callbacks that wait for the end of the input.
     pub deferred: Vec<(Value, Span)>,
-    /// Whether Python's `logging` has been pointed at a file.
-    pub logs_to_file: bool,
+    /// Where Python's `logging` writes, if not to a file.
+    pub log_stream: Option<Value>,
+    /// Whether it has been told to write more than warnings.
+    pub logs_info: bool,
     pub has_exit_trap: bool,
 }
 
@@ -60,7 +62,8 @@ impl Process {
             modules: HashMap::new(),
             search_path: Vec::new(),
             deferred: Vec::new(),
-            logs_to_file: false,
+            log_stream: Some(Value::named("stderr")),
+            logs_info: false,
             has_exit_trap: false,
         }
     }
