@@ -116,7 +116,7 @@ fn fault_in(test: &Test, registry: &Registry) -> Option<String> {
         let hint = Event::meant_by(name).map(|meant| format!("; write {meant}")).unwrap_or_default();
         return Some(format!("there is no event named {name:?}{hint}"));
     };
-    let payload = payload_of(&Test { prompt: None, ..test.clone() }, registry);
+    let payload = payload_of(&Test { event: Some(name.to_owned()), prompt: None, ..test.clone() }, registry);
     let unknown_tool = test.tool.as_deref().filter(|tool| Tool::named(tool).is_none());
     if !event.exists_in(release) {
         Some(format!("Claude Code {} has no {event} event", release.version()))

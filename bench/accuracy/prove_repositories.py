@@ -1,0 +1,92 @@
+#!/usr/bin/env python3
+"""Runs `prove` on public repositories, each in a bubblewrap jail, and counts the verdicts on PreToolUse gates.
+
+REPOSITORIES is a JSON Lines file of {"name": "owner/name", "commit": …}. CLONES holds a git directory for each, named
+owner+name or owner+name/repo. With --claude, the real Claude Code is asked to confirm each witness.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+INTERPRETERS = ("uv", "uvx", "bun", "deno", "tsx", "python", "pwsh", "powershell", "ruby", "php")
+NO_INTERPRETER = re.compile(rf"\b({'|'.join(INTERPRETERS)})\b\W*(not found|No such file)|PowerShell is not installed")
+
+
+def check_out(git_dir: Path, commit: str, root: Path) -> None:
+    git = ["git", "--git-dir", str(git_dir), "-C", str(root)]
+    env = {"GIT_INDEX_FILE": str(root / "index"), "GIT_WORK_TREE": str(root / "project"), "PATH": "/usr/bin:/bin"}
+    subprocess.run([*git, "read-tree", commit], env=env, check=True)
+    # Unlike `archive`, this carries on past files that a partial clone lacks.
+    subprocess.run([*git, "checkout-index", "--all"], env=env, capture_output=True, check=False)
+
+
+def prove(root: Path, hookproof: Path, claude: Path | None) -> dict[str, Any]:
+    jail = ["bwrap", "--unshare-all", "--uid", "1000", "--gid", "1000", "--die-with-parent", "--clearenv"]
+    jail += ["--ro-bind", "/usr", "/usr", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    for name in ("bin", "sbin", "lib", "lib64"):
+        jail += ["--symlink", f"usr/{name}", f"/{name}"]
+    for name in ("hosts", "alternatives", "ld.so.cache"):
+        jail += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
+    jail += ["--bind", str(root), "/case", "--chdir", "/case/project", "--ro-bind", str(hookproof), "/opt/hookproof"]
+    jail += ["--setenv", "HOME", "/case/home", "--setenv", "PATH", "/usr/bin:/bin", "--setenv", "LANG", "C.UTF-8"]
+    command = ["/opt/hookproof", "prove", "--format", "json"]
+    if claude:
+        jail += ["--ro-bind", str(claude), "/opt/claude"]
+        command += ["--live", "--claude", "/opt/claude"]
+    done = subprocess.run(jail + command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
+    if done.returncode not in (0, 1):
+        raise SystemExit(f"exit {done.returncode}: {done.stderr}")
+    proof: dict[str, Any] = json.loads(done.stdout)
+    return proof
+
+
+def count(name: str, proof: dict[str, Any], totals: Counter[str]) -> None:
+    troubles = {(hook["file"], hook["line"]): hook["trouble"] or "" for hook in proof["hooks"]}
+    for gate in (gate for gate in proof["gates"] if gate["event"] == "PreToolUse"):
+        if NO_INTERPRETER.search(troubles[gate["file"], gate["line"]]):
+            totals["left out: no interpreter"] += 1
+            continue
+        totals[gate["verdict"]] += 1
+        confirmed = (gate["live"] or {}).get("confirmed", "not asked")
+        if gate["live"]:
+            totals[f"live: {confirmed}"] += 1
+        if gate["verdict"] == "unproven" or confirmed in (False, None):
+            print(f"{name} {gate['name']:.40}: {gate['verdict']}, {gate['live']}, {gate['cause']}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("hookproof", type=Path)
+    parser.add_argument("repositories", type=Path)
+    parser.add_argument("clones", type=Path)
+    parser.add_argument("--claude", type=Path)
+    parser.add_argument("--only", default="", help="a regex for the repositories' names")
+    parser.add_argument("--keep", type=Path, help="a folder for each repository's JSON")
+    args = parser.parse_args()
+    totals: Counter[str] = Counter()
+    for repository in map(json.loads, args.repositories.read_text().splitlines()):
+        name = repository["name"].replace("/", "+")
+        if not re.search(args.only, name):
+            continue
+        clone = args.clones.resolve() / name
+        with tempfile.TemporaryDirectory() as scratch:
+            root = Path(scratch)
+            (root / "project").mkdir()
+            (root / "home").mkdir()
+            check_out(clone / "repo" if (clone / "repo").is_dir() else clone, repository["commit"], root)
+            proof = prove(root, args.hookproof.resolve(), args.claude and args.claude.resolve())
+        if args.keep:
+            (args.keep / f"{name}.json").write_text(json.dumps(proof))
+        count(name, proof, totals)
+    gates = sum(totals[verdict] for verdict in ("refuses", "open", "locked", "unproven"))
+    print(dict(sorted(totals.items())), f"\n{gates - totals['unproven']} of {gates} gates have a verdict")
+
+
+if __name__ == "__main__":
+    main()
