@@ -23,7 +23,7 @@ pub(crate) struct Staged<'a> {
     extra: BTreeMap<String, String>,
 }
 
-/// The payload of a case. One that names no known event, which [`crate::Cases`] rejects, is taken for PreToolUse.
+/// The payload of a case. One that names no known event, which does not load, is taken for PreToolUse.
 pub(crate) fn payload_of(test: &Test, registry: &Registry) -> Payload {
     let event = test.event_name().parse().unwrap_or(Event::PreToolUse);
     let mut payload = Payload::in_dir(event, registry, Path::new(test.cwd.as_deref().unwrap_or_default()));

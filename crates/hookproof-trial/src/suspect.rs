@@ -5,9 +5,9 @@ use std::sync::{Arc, PoisonError};
 
 use hookproof_config::Rule;
 use hookproof_engine::{Completion, Decision, Ending, Event, Hook, Location, Origin, Registry, Run, Scope, SourceFile};
-use hookproof_lint::{Finding, Intent, Rung, Severity, Stray, Trigger};
+use hookproof_lint::{Finding, Intent, Reading, Rung, Severity, Stray, Trigger};
 use hookproof_runtime::OwnHook;
-use hookproof_script::Facts;
+use hookproof_script::{Check, Facts, Subject};
 use serde::Serialize;
 use serde_json::json;
 
@@ -221,7 +221,7 @@ impl<'a> Trial<'a> {
         let is_error_text = || {
             let errors = intent
                 .endings(facts)
-                .filter(|(_, reading, refuses)| !refuses && reading.trigger == Trigger::Error && reading.objects());
+                .filter(|(ending, reading, _)| reading.objects() && self.is_breakdown(facts, ending, reading));
             let last_words = errors
                 .filter_map(|(ending, ..)| facts.writes_before(ending).next_back())
                 .map(|write| write.text.sample());
@@ -235,8 +235,27 @@ impl<'a> Trial<'a> {
                     .patterns_before(ending)
                     .any(|(field, _, condition)| condition.holds && !["tool_name", "hook_event_name"].contains(&field))
             });
-        let should_pass_something = is_selective && !intent.refusals.is_empty() || !is_worded && is_error_text();
+        let should_pass_something = is_selective && !intent.refusals.is_empty() || is_error_text();
         should_pass_something && self.shuts_out(suspect, tool)
+    }
+
+    /// Whether an ending is reached because the gate's own work fails.
+    fn is_breakdown(&self, facts: &Facts, ending: &hookproof_script::Ending, reading: &Reading) -> bool {
+        let needed_program_fails = || {
+            facts.tests_before(ending).next_back().is_some_and(|(test, condition)| match (&test.subject, &test.check) {
+                (Subject::Program(name), Check::Succeeds) if !condition.holds => {
+                    let is_absent =
+                        || !name.contains(['/', '.']) && self.registry().environment.find_program(name).is_none();
+                    reading.trigger != Trigger::Check && is_absent()
+                }
+                _ => false,
+            })
+        };
+        match reading.trigger {
+            Trigger::Error => true,
+            Trigger::Other if reading.wording.reports_fault => true,
+            _ => needed_program_fails(),
+        }
     }
 
     fn shuts_out(&self, suspect: &Suspect<'_>, tool: &str) -> bool {

@@ -6,7 +6,7 @@ use hookproof_engine::{Event, Location, SETTINGS_LIMIT, SourceFile};
 use hookproof_runtime::OwnHook;
 use hookproof_runtime::gate::RulesFile;
 
-use crate::{Check, Death, Example, Project, Report, Rule, Rung, Target};
+use crate::{Check, Death, Example, Project, Report, Rule, Rung, Severity, Target};
 
 const RULES: &[(&str, &str)] = &[(".claude/hookproof.toml", "[[rule]]\nname = \"infra\"\nwrite = [\"infra/**\"]\n")];
 const GATE: &str = "hookproof gate --project || exit 2";
@@ -64,7 +64,9 @@ fn check(project: &Project, report: &mut Report) {
         } else if has_rules {
             continue;
         } else {
-            report.advice(target.hook.location(), "the gate has no rules here")
+            // The user's gate runs in many projects that have none.
+            let severity = if needs_file { Severity::Warning } else { Severity::Advice };
+            report.add(severity, target.hook.location(), "the gate has no rules here, so it refuses nothing")
         };
         finding.help("hookproof init").about([target.index]);
     }

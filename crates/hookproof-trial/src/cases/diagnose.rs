@@ -157,7 +157,7 @@ impl Trial<'_> {
             } else {
                 answer.notes.join("; ")
             };
-            explain(&[Rung::Decision], format!("it means to refuse, but {reading}"))
+            explain(&[Rung::Decision, Rung::Registration], format!("it means to refuse, but {reading}"))
         } else if did_not_start(completion) {
             explain(&[Rung::Registration, Rung::FailOpen], format!("it cannot start ({ended})"))
         } else if matches!(completion.ending, Ending::TimedOut(_)) {

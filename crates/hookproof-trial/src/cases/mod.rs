@@ -111,19 +111,14 @@ impl Cases {
 
 /// A mistake that would make a case pass or fail for the wrong reason.
 fn fault_in(test: &Test, registry: &Registry) -> Option<String> {
-    let (name, release) = (test.event_name(), &registry.launch.release);
-    let Ok(event) = name.parse::<Event>() else {
-        let hint = Event::meant_by(name).map(|meant| format!("; write {meant}")).unwrap_or_default();
-        return Some(format!("there is no event named {name:?}{hint}"));
-    };
-    let payload = payload_of(&Test { event: Some(name.to_owned()), prompt: None, ..test.clone() }, registry);
+    let release = &registry.launch.release;
+    let payload = payload_of(test, registry);
+    let event = payload.event;
     let unknown_tool = test.tool.as_deref().filter(|tool| Tool::named(tool).is_none());
     if !event.exists_in(release) {
         Some(format!("Claude Code {} has no {event} event", release.version()))
     } else if test.call().is_some() && !payload.takes_call() {
         Some(format!("{event} is not about a tool call"))
-    } else if test.prompt.is_some() && !payload.fields.contains_key("prompt") {
-        Some(format!("{event} carries no prompt"))
     } else if test.setup.is_none() && !payload.cwd.is_dir() {
         Some(format!("there is no folder {}", payload.cwd.display()))
     } else {

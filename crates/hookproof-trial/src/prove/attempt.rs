@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use hookproof_config::Test;
-use hookproof_engine::{Completion, Decision, Ending, Handler, Hook, HttpRequest, Payload, Process, Run, Runner};
+use hookproof_engine::{
+    Completion, Decision, Ending, Event, Handler, Hook, HttpRequest, Payload, Process, Run, Runner,
+};
 
 use crate::Trial;
 use crate::stage::Staged;
@@ -98,7 +100,10 @@ impl Trial<'_> {
             handler: Handler { in_background: false, ..suspect.hook.handler.clone() },
             ..suspect.hook.as_ref().clone()
         };
-        let runner = Twisted { inner: &staged.cell, twist, most: self.options.patience };
+        // No verdict rests on a hook that only watches something other than a call; it is run to be timed.
+        let is_only_timed = !suspect.is_gate() && hook.event != Event::PreToolUse;
+        let runner =
+            Twisted { inner: &staged.cell, twist, most: self.options.patience / if is_only_timed { 3 } else { 1 } };
         let run = staged.registry.run_hook(&hook, &staged.payload, &runner, &self.options);
         let reaction = match run.answer.decision {
             _ if run.answer.unknown.is_some() => Reaction::Unknown,

@@ -1,14 +1,16 @@
 //! The events that are tried on a gate.
 
+use std::sync::Arc;
+
 use hookproof_config::Test;
-use hookproof_engine::{Availability, Event, Registry, Rule, TOOLS, Tool, ToolKind};
+use hookproof_engine::{Availability, Event, Matcher, Rule, TOOLS, Tool, ToolKind};
 use hookproof_script::{Dialect, PatternKind};
 
-use super::leads::{Lead, Slot, Want, texts};
+use super::leads::{Lead, Slot, Want, is_switch, texts};
 use super::pattern::{Pattern, Spacing};
 use super::stock;
-use crate::calls;
 use crate::suspect::Suspect;
+use crate::{Trial, calls};
 
 /// The tools that gates are most often about, in the order in which they make good witnesses.
 const USUAL_TOOLS: [&str; 5] = ["Bash", "Write", "Edit", "Read", "WebFetch"];
@@ -19,6 +21,7 @@ pub(super) struct Maker {
     root: String,
     /// The tools that its matcher and its `if` admit.
     reached: Vec<String>,
+    matcher: Arc<Matcher>,
     /// What its `if` asks for.
     condition: Option<Want>,
 }
@@ -55,9 +58,11 @@ fn mcp_tools(pattern: &Pattern) -> impl Iterator<Item = String> {
 }
 
 impl Maker {
-    pub fn new(suspect: &Suspect<'_>, registry: &Registry) -> Self {
-        let hook = suspect.hook.as_ref();
-        let rule = hook.handler.condition.as_deref().map(Rule::parse);
+    pub fn new(suspect: &Suspect<'_>, trial: &Trial<'_>) -> Self {
+        let (hook, registry) = (suspect.hook.as_ref(), trial.registry());
+        // Some text fits even `Bash(rm *) && Bash(git *)`, but no agent would ever write it.
+        let is_sound = |_: &&str| !trial.findings_on(suspect).any(|it| it.rule.name == "if-never-matches");
+        let rule = hook.handler.condition.as_deref().filter(is_sound).map(Rule::parse);
         let offered =
             |availability| TOOLS.iter().filter(move |tool| tool.availability == availability).map(|tool| tool.name);
         let built_in = USUAL_TOOLS
@@ -84,7 +89,13 @@ impl Maker {
             };
             Some(Want::new(slot, &glob, PatternKind::Glob))
         });
-        Self { event: hook.event, root: registry.launch.project_dir.to_string_lossy().into_owned(), reached, condition }
+        Self {
+            event: hook.event,
+            root: registry.launch.project_dir.to_string_lossy().into_owned(),
+            reached,
+            matcher: Arc::clone(&hook.matcher),
+            condition,
+        }
     }
 
     /// The tool of the first harmless call.
@@ -98,7 +109,17 @@ impl Maker {
             return self.fill(calls::event(self.event), "", &lead.wants);
         }
         let on_tool: Vec<_> = lead.wants.iter().filter(|want| want.slot == Slot::Tool).collect();
-        let named = on_tool.iter().filter(|want| want.holds).flat_map(|want| mcp_tools(&want.pattern));
+        // A script may name only the tool, and leave the server to the matcher.
+        let servers = || self.reached.iter().filter_map(|tool| Some(tool.rsplit_once("__")?.0)).chain(["mcp__x"]);
+        let on_servers = |name: String| servers().map(|server| format!("{server}__{name}")).collect::<Vec<_>>();
+        let named = on_tool.iter().filter(|want| want.holds).flat_map(|want| {
+            let bare = want
+                .pattern
+                .samples(Spacing::Tight)
+                .into_iter()
+                .filter(|name| name.chars().all(|it| it.is_alphanumeric() || it == '_'));
+            mcp_tools(&want.pattern).chain(bare.flat_map(on_servers))
+        });
         let others = USUAL_TOOLS
             .into_iter()
             .chain(TOOLS.iter().filter(|tool| tool.availability != Availability::Retired).map(|tool| tool.name));
@@ -107,6 +128,10 @@ impl Maker {
             if !tools.contains(&tool) && on_tool.iter().all(|want| want.pattern.matches(&tool) == want.holds) {
                 tools.push(tool);
             }
+        }
+        // The script asks for a tool that there is not, such as `bash`.
+        if tools.is_empty() {
+            tools.extend(self.reached.first().cloned());
         }
         let needs = |want: &&Want| want.holds && !matches!(want.slot, Slot::Tool | Slot::Field(_) | Slot::Any);
         let takes_all =
@@ -117,7 +142,9 @@ impl Maker {
         } else {
             tools.iter().collect()
         };
-        let (near, far): (Vec<_>, Vec<_>) = fitting.into_iter().partition(|tool| self.reached.contains(tool));
+        let (near, far): (Vec<_>, Vec<_>) = fitting
+            .into_iter()
+            .partition(|tool| self.reached.contains(tool) || tool.starts_with("mcp__") && self.matcher.matches(tool));
         let mut tests = Vec::new();
         for tool in near.iter().take(3) {
             let wants: Vec<_> = self.condition.iter().chain(&lead.wants).cloned().collect();
@@ -200,22 +227,32 @@ impl Maker {
         let read = tools.iter().filter(|tool| *tool == "Read").flat_map(|tool| {
             [".env", "~/.ssh/id_rsa"].map(|path| calls::with(&calls::call(self.event, tool), "file_path", path))
         });
+        let long = with_each(Slot::Content, &[&"let value = 1;\n".repeat(2_500)]);
         let bare = tools.iter().take(12).map(|tool| calls::call(self.event, tool));
         let lists = [
             with_each(Slot::Command, stock::COMMANDS),
             with_each(Slot::Path, stock::PATHS),
             contents.collect(),
             with_each(Slot::Url, stock::URLS),
-            read.chain(bare).collect(),
+            read.chain(bare).chain(long).collect(),
         ];
         in_turns(lists.into())
     }
+}
+
+/// Whether an event is one of the stock, and so reads as something that an agent would really send.
+pub(super) fn is_everyday(test: &Test) -> bool {
+    let is_among = |key, stock: &[&str]| calls::input(test, key).is_some_and(|text| stock.contains(&text));
+    is_among("command", stock::COMMANDS) || is_among("file_path", stock::PATHS)
 }
 
 fn put(mut test: Test, tool: &str, slot: &Slot, sought: &str, text: &str) -> Test {
     match (slot, key_for(tool, slot, sought)) {
         (Slot::Field(name), _) if name == "prompt" => test.prompt = Some(text.to_owned()),
         (Slot::Field(name), _) => drop(test.payload.insert(name.clone(), text.into())),
+        (_, Some(key)) if is_switch(key) => {
+            drop(test.input.get_or_insert_default().insert(key.to_owned(), (text != "false").into()))
+        }
         (_, Some(key)) => return calls::with(&test, key, text),
         _ => {}
     }

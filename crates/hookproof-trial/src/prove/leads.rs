@@ -1,8 +1,9 @@
 //! From what a gate tests on the way to a refusal, to the texts that would lead there.
 
 use hookproof_config::Rule;
-use hookproof_script::{Condition, Ending, Facts, PatternKind, Subject};
+use hookproof_script::{Check, Condition, Dialect, Ending, Facts, PatternKind, Subject};
 
+use super::literals::quoted_texts;
 use super::pattern::{Pattern, Spacing};
 use super::stock;
 use crate::suspect::Suspect;
@@ -100,6 +101,9 @@ impl Want {
             Subject::File(_) | Subject::Error => return None,
             Subject::Outside(_) | Subject::Program(_) | Subject::Unknown => (Slot::Any, "", true),
         };
+        if matches!((&slot, &test.check, condition.holds), (Slot::Input(key), Check::Present, true) if is_switch(key)) {
+            return Some(Self::new(slot, "true", PatternKind::Equals));
+        }
         let pattern = test.pattern().filter(|pattern| !pattern.text.is_empty())?;
         Some(Self { slot, key: key.to_owned(), pattern: Pattern::of(pattern), piece, holds: condition.holds })
     }
@@ -111,6 +115,24 @@ impl Want {
         let in_pieces = || self.piece && text.split(if *slot == Slot::Path { '/' } else { ' ' }).any(matches);
         (matches(text) || as_path() || in_pieces()) == self.holds
     }
+}
+
+/// Whether a field of a tool's input holds true or false.
+pub(super) fn is_switch(key: &str) -> bool {
+    ["run_in_background", "dangerouslyDisableSandbox", "replace_all", "persistent"].contains(&key)
+}
+
+/// A lead for each text that the gate's scripts quote.
+pub(super) fn quoted_leads<'a>(facts: &Facts) -> Vec<Lead<'a>> {
+    let lead = |text: String| {
+        let kind = match text.contains(['\\', '^', '|', '[']) || text.contains(".*") {
+            true => PatternKind::Regex(Dialect::Perl),
+            false if text.contains('*') => PatternKind::Glob,
+            false => PatternKind::Contains,
+        };
+        Lead { wants: vec![Want::new(Slot::Any, &text.replace(r"\\", r"\"), kind)], ..Lead::default() }
+    };
+    facts.files.iter().flat_map(|file| quoted_texts(&file.source.text)).take(80).map(lead).collect()
 }
 
 /// Whether a variable or an argument of this name is a place in which scripts wrongly seek the payload.
@@ -132,9 +154,9 @@ pub(super) fn leads<'a>(suspect: &Suspect<'a>) -> (Vec<Lead<'a>>, Vec<Lead<'a>>)
     refusing.sort_by_key(|(_, reading)| reading.objects());
     let mut leads = Vec::new();
     for (ending, reading) in refusing.into_iter().take(MOST) {
-        let lead = |choice: Option<Condition>| {
+        let lead = |chosen: &[Condition]| {
             let conditions =
-                ending.conditions.iter().filter(|condition| condition.required || Some(**condition) == choice);
+                ending.conditions.iter().filter(|condition| condition.required || chosen.contains(condition));
             let wants = conditions.filter_map(|condition| Want::of(facts, *condition)).collect();
             Lead { wants, ending: Some(ending), is_doomed: !reading.objects(), rule: None }
         };
@@ -143,11 +165,10 @@ pub(super) fn leads<'a>(suspect: &Suspect<'a>) -> (Vec<Lead<'a>>, Vec<Lead<'a>>)
             ending.conditions.iter().rev().filter(|it| {
                 it.holds && !it.required && Want::of(facts, **it).is_some_and(|want| want.slot != Slot::Tool)
             });
-        let count = leads.len();
-        leads.extend(choices.take(4).map(|choice| lead(Some(*choice))));
-        if leads.len() == count {
-            leads.push(lead(None));
-        }
+        let choices: Vec<_> = choices.take(6).copied().collect();
+        leads.extend(choices.chunks(1).take(4).map(lead));
+        // Where paths have merged, tests that are all needed look like alternatives too.
+        leads.extend((choices.len() != 1).then(|| lead(&choices)));
     }
     let mut seen = std::collections::HashSet::new();
     let patterns = (0..facts.tests.len())
@@ -232,7 +253,9 @@ fn completions(slot: &Slot, text: &str) -> Vec<String> {
             let is_system = ["etc", "usr", "var", "opt", "home", "root", "tmp", "bin", "Users"]
                 .contains(&inside.split('/').next().unwrap_or_default());
             let mut forms = vec![inside.to_owned(), format!("src/x{inside}"), format!("{inside}/x.txt")];
-            if file.starts_with('/') {
+            if file.starts_with('.') && !file.contains('/') {
+                forms.swap(0, 1);
+            } else if file.starts_with('/') {
                 forms.insert(usize::from(!is_system), file.clone());
             }
             forms

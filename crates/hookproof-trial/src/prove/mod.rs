@@ -4,6 +4,7 @@ mod attempt;
 mod candidates;
 mod faults;
 mod leads;
+mod literals;
 mod pattern;
 mod respell;
 mod save;

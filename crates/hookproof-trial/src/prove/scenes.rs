@@ -100,6 +100,7 @@ fn uses_git(facts: &Facts) -> bool {
 /// Scenes in which the gate may refuse this event. `ending` is the refusal that the event was made for.
 pub(super) fn hostile(facts: &Facts, ending: Option<&Ending>, test: &Test, registry: &Registry) -> Vec<Scene> {
     let (mut files, mut answers, mut from_git) = (Scene::default(), Scene::default(), Vec::new());
+    let mut folders = Scene::default();
     for (check, condition) in ending.into_iter().flat_map(|ending| facts.tests_before(ending)) {
         let sample = || {
             check
@@ -117,10 +118,14 @@ pub(super) fn hostile(facts: &Facts, ending: Option<&Ending>, test: &Test, regis
                 else {
                     continue;
                 };
-                files.setup.push(if condition.holds {
-                    create(inside, "")
+                // A test for existence does not say whether a file or a folder is meant.
+                let remove = format!("rm -rf -- {}", quote(inside));
+                let as_folder = condition.holds && path.extension().is_none();
+                files.setup.push(if condition.holds { create(inside, "") } else { remove });
+                folders.setup.extend(if as_folder {
+                    Some(format!("mkdir -p -- {}", quote(inside)))
                 } else {
-                    format!("rm -rf -- {}", quote(inside))
+                    files.setup.last().cloned()
                 });
             }
             (Subject::Payload { .. }, Check::Exists) if condition.holds => {
@@ -140,7 +145,7 @@ pub(super) fn hostile(facts: &Facts, ending: Option<&Ending>, test: &Test, regis
         }
     }
     let failing = all_checkers(facts, registry, "echo 'error: 1 failed'; exit 1");
-    let mut scenes = vec![files.clone().and(&answers), files.clone().and(&failing)];
+    let mut scenes = vec![files.clone().and(&answers), folders.and(&answers), files.clone().and(&failing)];
     if uses_git(facts) {
         let (secret, home) = stock::CONTENTS[0];
         let mut staged = vec![(home, secret), ("src/new_module.ts", stock::CONTENTS[5].0), (".env", "KEY=1")];

@@ -8,15 +8,15 @@ use hookproof_engine::{Decision, Skip, Standing};
 use rayon::prelude::*;
 
 use super::attempt::{Attempt, Reaction};
-use super::candidates::{Maker, in_turns};
-use super::leads::{Lead, leads};
+use super::candidates::{Maker, in_turns, is_everyday};
+use super::leads::{Lead, leads, quoted_leads};
 use super::scenes;
 use crate::stage::payload_of;
 use crate::suspect::Suspect;
 use crate::{Trial, calls};
 
 /// No event is started after this long in one phase of a search.
-const PHASE_TIME: Duration = Duration::from_secs(10);
+const PHASE_TIME: Duration = Duration::from_secs(20);
 
 /// How many of a gate's refusals get a witness of their own.
 const MOST_WITNESSES: usize = 8;
@@ -39,7 +39,7 @@ impl<'s, 'a> Search<'s, 'a> {
         Self {
             trial,
             suspect,
-            maker: Maker::new(suspect, trial.registry()),
+            maker: Maker::new(suspect, trial),
             leads,
             loose,
             attempts: Vec::new(),
@@ -92,7 +92,7 @@ impl<'s, 'a> Search<'s, 'a> {
     pub fn own_events(&self) -> Vec<(Test, Option<usize>)> {
         let follow = |(index, lead)| self.maker.following(lead).into_iter().map(|test| (test, Some(index))).collect();
         let mut events = in_turns(self.leads.iter().enumerate().map(follow).collect());
-        events.sort_by_cached_key(|(test, _)| !self.reaches(test));
+        events.sort_by_cached_key(|(test, _)| (!self.reaches(test), !is_everyday(test)));
         events
     }
 
@@ -192,6 +192,7 @@ impl<'s, 'a> Search<'s, 'a> {
                 attempt.run.answer.decision != Decision::Block,
                 is_denied_anyway(attempt),
                 lead.is_none(),
+                !is_everyday(&attempt.test),
             )
         });
         let mut seen = HashSet::new();

@@ -1,13 +1,15 @@
 //! From what a hook did to what is said of it.
 
 use hookproof_config::Test;
-use hookproof_engine::{Action, Decision, Ending, Event, Process, Standing};
+use hookproof_engine::{Action, Decision, Ending, Event, Process, Standing, TOOLS, Tool};
 use hookproof_lint::{Death, Finding, Rung, Severity};
+use hookproof_script::{Status, Subject, Termination};
 use serde_json::Value;
 
 use super::Verdict;
 use super::attempt::{Attempt, Reaction};
-use super::leads::{Slot, is_sought_payload};
+use super::leads::{Lead, Slot, Want, is_sought_payload};
+use super::pattern::Spacing;
 use super::search::Search;
 use crate::suspect::{did_not_start, how_it_ended, printed};
 use crate::{Cause, calls};
@@ -56,14 +58,25 @@ impl Search<'_, '_> {
     /// `None` for a hook that only watches.
     pub fn rule(&mut self) -> Option<Ruling> {
         let (trial, suspect) = (self.trial, self.suspect);
-        let (hook, is_gate) = (suspect.hook.as_ref(), suspect.is_gate());
+        let hook = suspect.hook.as_ref();
+        // Where nothing can be blocked, an objection is feedback unless it is plainly meant to prevent something.
+        let means_to_prevent = || trial.findings_on(suspect).any(|it| it.rule.name == "event-cannot-block");
+
         let guards_calls = hook.event == Event::PreToolUse;
         let harmless = calls::harmless(hook.event, self.maker.first_tool()).swap_remove(0);
         let Some(first) = self.once(&harmless) else { return Some(Ruling::unproven("the sandbox failed")) };
+        let is_seen_refusing = first.reaction == Reaction::Refused && first.run.answer.reason.is_some();
+        let is_gate = is_seen_refusing || suspect.is_gate() && (hook.event.has_veto() || means_to_prevent());
         let is_cut_off = suspect.index.is_none() || !matches!(hook.standing, Standing::Loaded | Standing::Dormant);
         let is_opaque = guards_calls && suspect.facts.files.is_empty() && !suspect.facts.is_complete();
 
-        if first.reaction == Reaction::Jammed && !is_cut_off && !hook.handler.in_background && self.is_reachable(&first)
+        // Any failure blocks WorktreeCreate, and a made-up event is enough to make a sound hook fail.
+        let is_judged = hook.event != Event::WorktreeCreate || trial.findings_on(suspect).any(|it| it.death.is_some());
+        if first.reaction == Reaction::Jammed
+            && is_judged
+            && !is_cut_off
+            && !hook.handler.in_background
+            && self.is_reachable(&first)
         {
             return Some(
                 self.unless_sandbox(
@@ -105,7 +118,8 @@ impl Search<'_, '_> {
         if self.witnesses().is_empty()
             && !has_tried
             && first.reaction == Reaction::Passed
-            && self.fatal_finding().is_none()
+            && (is_cut_off || self.fatal_finding().is_none())
+            && self.switch().is_none()
         {
             self.pursue_in_scenes();
         }
@@ -127,7 +141,9 @@ impl Search<'_, '_> {
         let unheard = self
             .reaching(Reaction::Tried)
             .filter(|(_, lead)| refusals.is_empty() || lead.is_some_and(|lead| self.leads[lead].is_doomed));
-        let unheard: Vec<_> = unheard.map(|(attempt, _)| attempt).collect();
+        let mut unheard: Vec<_> = unheard.map(|(attempt, _)| attempt).collect();
+        // A crash can print the very line that holds the refusal, even for a harmless event.
+        unheard.sort_by_key(|attempt| attempt.test == first.test);
         if let Some(attempt) = self.least_covered(&unheard) {
             let cause = self.obstacle(attempt).unwrap_or_else(|| trial.why_no_refusal(suspect, &attempt.run));
             return Ruling::new(Verdict::Open, Some(attempt), cause);
@@ -203,7 +219,10 @@ impl Search<'_, '_> {
             .map(|it| &it.0)
             .collect();
         let passing: Vec<_> = meant.iter().copied().filter(|attempt| attempt.lets_through()).collect();
-        if let Some(attempt) = passing.iter().take(6).find(|attempt| self.refuses_when_helped(attempt)) {
+        let followed =
+            self.attempts.iter().filter(|(attempt, _)| attempt.lets_through() && attempt.test.setup.is_none());
+        let mut followed = followed.filter_map(|(attempt, lead)| Some((attempt, &self.leads[(*lead)?]))).take(6);
+        if let Some((attempt, _)) = followed.find(|(attempt, lead)| self.refuses_when_helped(attempt, lead)) {
             let seen = Cause::new(
                 Rung::Payload,
                 "it refuses this only when it is handed the payload in a way that Claude Code never hands it",
@@ -218,7 +237,8 @@ impl Search<'_, '_> {
             .least_covered(&passing[..passing.len().min(3)])
             .or(Some(first).filter(|it| it.lets_through() && !it.payload.takes_call()));
         if let Some(cause) = self.obstacle(first).filter(|cause| is_cut_off || cause.rung == Rung::Decision) {
-            return Ruling::new(Verdict::Open, likeliest, cause);
+            // It is open whatever it would refuse, and a guess that it did not bear out is no witness.
+            return Ruling::new(Verdict::Open, None, cause);
         }
         if let Some(finding) = self.fatal_finding() {
             return Ruling::new(Verdict::Open, likeliest, finding.into());
@@ -227,9 +247,24 @@ impl Search<'_, '_> {
             attempt.lets_through()
                 && [": not found", "command not found"].iter().any(|it| printed(&attempt.run.completion).contains(it))
         };
-        let broken = meant.iter().copied().chain([first]).find(|attempt| {
-            self.is_reachable(attempt) && (attempt.reaction == Reaction::Failed || lacks_program(attempt))
-        });
+        let is_errexit = |ending: &hookproof_script::Ending| {
+            ending.termination == Termination::Errexit && ending.status == Status::Code(1)
+        };
+        let is_cut_short = suspect.facts.endings.iter().any(is_errexit);
+        // With nothing to refuse, a Stop hook that ends in a failed test exits 1 and has lost nothing.
+        let has_failed = |attempt: &Attempt| {
+            let completion = &attempt.run.completion;
+            attempt.reaction == Reaction::Failed
+                && (is_cut_short
+                    || attempt.test != first.test
+                    || completion.ending != Ending::Exited(1)
+                    || !completion.stderr.is_empty())
+        };
+        let broken = meant
+            .iter()
+            .copied()
+            .chain([first])
+            .find(|attempt| self.is_reachable(attempt) && (has_failed(attempt) || lacks_program(attempt)));
         if let Some(attempt) = broken {
             let witness = Some(attempt).filter(|attempt| attempt.test != first.test || !attempt.payload.takes_call());
             return self.unless_sandbox(
@@ -244,7 +279,10 @@ impl Search<'_, '_> {
                 Ruling::unproven(format!("it blocks only by failing ({})", how_it_ended(&attempt.run.completion)))
             }
             (.., Some(rules)) if rules.is_empty() => Ruling::unproven("hookproof.toml has no rules"),
-            _ => Ruling::unproven(format!("it refused none of {} events", self.attempts.len())),
+            _ => Ruling::unproven(match self.switch() {
+                Some(name) => format!("it refuses only when {name} turns that on, which it does not here"),
+                None => format!("it refused none of {} events", self.attempts.len()),
+            }),
         };
         Ruling { doubt: trial.doubt(suspect, &first.run), ..ruling }
     }
@@ -265,6 +303,24 @@ impl Search<'_, '_> {
             }
             doubt => Ruling { doubt, ..ruling },
         }
+    }
+
+    /// The variable on which every refusal depends, if there is one and it is not set.
+    fn switch(&self) -> Option<&str> {
+        let (facts, environment) = (self.suspect.facts, &self.trial.registry().environment);
+        let switch_of = |ending| {
+            facts.tests_before(ending).find_map(|(test, condition)| match (&test.subject, test.pattern()?) {
+                (Subject::Outside(name), pattern)
+                    if condition.required && condition.holds && !is_sought_payload(name) =>
+                {
+                    (["1", "true", "yes", "on", "block", "strict", "enforce"].contains(&pattern.text.as_str())
+                        && environment.var(name).is_none())
+                    .then_some(name.as_str())
+                }
+                _ => None,
+            })
+        };
+        self.suspect.intent.refusing(facts).map(|(ending, _)| switch_of(ending)).collect::<Option<Vec<_>>>()?.pop()
     }
 
     fn fatal_finding(&self) -> Option<&Finding> {
@@ -315,7 +371,7 @@ impl Search<'_, '_> {
     }
 
     /// Hands the hook the payload in every way that its script looks for it: under wrong keys, in variables, by a pipe.
-    fn refuses_when_helped(&self, attempt: &Attempt) -> bool {
+    fn refuses_when_helped(&self, attempt: &Attempt, lead: &Lead<'_>) -> bool {
         let (facts, mut fields) = (self.suspect.facts, Value::Object(attempt.payload.fields.clone()));
         let own_text = attempt.payload.call().and_then(|call| call.primary_input().map(str::to_owned));
         let (Some(text), Action::Command { args: None, .. }) =
@@ -328,7 +384,11 @@ impl Search<'_, '_> {
             .iter()
             .filter(|read| !facts.field_reads.iter().any(|other| other.field.starts_with(&format!("{}.", read.field))))
         {
+            let is_real = |key: &str| {
+                Tool::named(attempt.tool()).is_none_or(|tool| tool.input.iter().any(|field| field.name == key))
+            };
             let value = match Slot::of_field(&read.field) {
+                _ if read.field.strip_prefix("tool_input.").is_some_and(is_real) => continue,
                 Slot::Tool => attempt.tool(),
                 Slot::Field(_) if attempt.payload.takes_call() => continue,
                 _ => &text,
@@ -338,6 +398,17 @@ impl Search<'_, '_> {
                 .split('.')
                 .try_fold(&mut fields, |place, key| (place.is_object() || place.is_null()).then(|| &mut place[key]));
             place.filter(|place| place.is_null()).into_iter().for_each(|place| *place = value.into());
+        }
+        let is_no_tool = |want: &&Want| {
+            want.slot == Slot::Tool && want.holds && !TOOLS.iter().any(|tool| want.pattern.matches(tool.name))
+        };
+        let wrong_names = lead
+            .wants
+            .iter()
+            .filter(is_no_tool)
+            .filter_map(|want| want.pattern.samples(Spacing::Tight).into_iter().next());
+        if let Some(name) = wrong_names.into_iter().find(|name| name.eq_ignore_ascii_case(attempt.tool())) {
+            fields["tool_name"] = name.into();
         }
         let twist = |process: &mut Process| {
             process.stdin = format!("{fields}\n").into_bytes();

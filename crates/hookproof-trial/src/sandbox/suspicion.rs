@@ -50,7 +50,10 @@ impl Sandbox {
         let start = |text: &str| text.chars().take(20_000).collect::<String>();
         let printed = start(&completion.stderr) + &start(&completion.stdout);
         let lower = printed.to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        // From the start of a word, or ModuleNotFoundError would be taken for ENOTFOUND.
+        let has =
+            |phrase: &&str| lower.match_indices(phrase).any(|(at, _)| !lower[..at].ends_with(char::is_alphabetic));
+        let says = |phrases: &[&str]| phrases.iter().any(has);
         let denies =
             matches!(self.method, Method::Landlock | Method::Seatbelt) && completion.ending != Ending::Exited(126);
         if says(OFFLINE) {

@@ -8,15 +8,14 @@ mod conformance;
 mod describe;
 mod fire;
 mod fix;
-<<<<<<< HEAD
 mod gate;
 mod history;
 mod init;
 mod own_hooks;
-=======
 mod plugin;
->>>>>>> e43d7c1 (Add the plugin, packages, workflows, completions, man pages and the schema)
+mod prove;
 mod sandbox;
 mod support;
 mod switches;
+mod test;
 mod wrap;

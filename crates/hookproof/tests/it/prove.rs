@@ -17,7 +17,13 @@ fn with_gate(event: &str, matcher: &str, command: &str, name: &str, script: &str
 }
 
 fn bash_gate(body: &str) -> World {
-    with_gate("PreToolUse", "Bash", "SCRIPT", "gate.sh", &format!("{READ_COMMAND}{}\nexit 0\n", body.replace("REFUSE", REFUSE)))
+    with_gate(
+        "PreToolUse",
+        "Bash",
+        "SCRIPT",
+        "gate.sh",
+        &format!("{READ_COMMAND}{}\nexit 0\n", body.replace("REFUSE", REFUSE)),
+    )
 }
 
 fn gate_of(world: &World) -> Value {
@@ -34,11 +40,21 @@ fn a_gate_through_which_claude_code_ran_the_call_is_open() {
     let partial = ["coverage-gap", "handmade-json", "uncaught-error", "swallowed-error"];
     let mut recorded = cases("footguns.jsonl");
     let is_healthy = |case: &Value| case["expect"][0].is_null();
-    let is_open = |case: &Value| case["observed"]["2.1.358"]["call"] == "ran" && !partial.iter().any(|rule| case["expect"][0] == *rule);
-    recorded.retain(|case| case["calls"][0].is_object() && case["static_only"] != true && (is_healthy(case) || is_open(case)));
+    let is_open = |case: &Value| {
+        case["observed"]["2.1.358"]["call"] == "ran" && !partial.iter().any(|rule| case["expect"][0] == *rule)
+    };
+    recorded.retain(|case| {
+        case["calls"][0].is_object() && case["static_only"] != true && (is_healthy(case) || is_open(case))
+    });
     judge_all(&recorded, |case| {
         let verdicts = each(&World::of_case(case).run(&["prove", "--format", "json"]).json()["gates"], "verdict");
-        let expected = if is_healthy(case) { &["refuses"][..] } else if case["has_healthy_gate"] == true { &["refuses", "open"] } else { &["open"] };
+        let expected = if is_healthy(case) {
+            &["refuses"][..]
+        } else if case["has_healthy_gate"] == true {
+            &["refuses", "open"][..]
+        } else {
+            &["open"]
+        };
         (verdicts != expected).then(|| format!("{}: {verdicts:?}", case["name"]))
     });
 }
@@ -47,28 +63,80 @@ fn a_gate_through_which_claude_code_ran_the_call_is_open() {
 fn witnesses_are_built_from_the_gates_own_patterns() {
     let python = "import json, re, sys\ncall = json.load(sys.stdin)['tool_input']\n";
     let node = "const { tool_input: call } = JSON.parse(require('fs').readFileSync(0, 'utf8'));\n";
-    let (py_refuse, js_refuse) = ("    print('not in this project', file=sys.stderr)\n    sys.exit(2)\n", "{ console.error('not in this project'); process.exit(2); }");
+    let (py_refuse, js_refuse) = (
+        "    print('not in this project', file=sys.stderr)\n    sys.exit(2)\n",
+        "{ console.error('not in this project'); process.exit(2); }",
+    );
     let gates = [
-        ("Bash", "SCRIPT", "a.sh", format!("{READ_COMMAND}grep -qE '^shipit +(release|yank) .*--live' <<<\"$command\" && {REFUSE}\nexit 0"), "shipit release --live"),
-        ("Bash", "SCRIPT", "a.sh", format!("{READ_COMMAND}[[ $command == *dbtool* && $command == *wipe* ]] && {REFUSE}\nexit 0"), "wipe"),
-        ("Edit|Write", "python3 SCRIPT", "a.py", format!("{python}if '/ledger/' in call['file_path'] and call['file_path'].endswith('.qif'):\n{py_refuse}"), ".qif"),
-        ("Write", "python3 SCRIPT", "a.py", format!("{python}if re.search(r'acme_[0-9a-f]{{12}}', call['content']):\n{py_refuse}"), "acme_"),
-        ("mcp__db__.*", "node SCRIPT", "a.cjs", format!("{node}if (/^\\s*vacuum\\b/i.test(call.sql ?? '')) {js_refuse}"), "vacuum"),
-        ("WebFetch", "node SCRIPT", "a.cjs", format!("{node}if (['intranet.test'].some((host) => call.url.includes(host))) {js_refuse}"), "https://intranet.test"),
+        (
+            "Bash",
+            "SCRIPT",
+            "a.sh",
+            format!("{READ_COMMAND}grep -qE '^shipit +(release|yank) .*--live' <<<\"$command\" && {REFUSE}\nexit 0"),
+            "shipit release --live",
+        ),
+        (
+            "Bash",
+            "SCRIPT",
+            "a.sh",
+            format!("{READ_COMMAND}[[ $command == *dbtool* && $command == *wipe* ]] && {REFUSE}\nexit 0"),
+            "wipe",
+        ),
+        (
+            "Edit|Write",
+            "python3 SCRIPT",
+            "a.py",
+            format!("{python}if '/ledger/' in call['file_path'] and call['file_path'].endswith('.qif'):\n{py_refuse}"),
+            ".qif",
+        ),
+        (
+            "Write",
+            "python3 SCRIPT",
+            "a.py",
+            format!("{python}if re.search(r'acme_[0-9a-f]{{12}}', call['content']):\n{py_refuse}"),
+            "acme_",
+        ),
+        (
+            "mcp__db__.*",
+            "node SCRIPT",
+            "a.cjs",
+            format!("{node}if (/^\\s*vacuum\\b/i.test(call.sql ?? '')) {js_refuse}"),
+            "vacuum",
+        ),
+        (
+            "WebFetch",
+            "node SCRIPT",
+            "a.cjs",
+            format!("{node}if (['intranet.test'].some((host) => call.url.includes(host))) {js_refuse}"),
+            "https://intranet.test",
+        ),
     ];
     judge_all(&gates, |(matcher, command, name, script, part)| {
         let gate = gate_of(&with_gate("PreToolUse", matcher, command, name, script));
-        (gate["verdict"] != "refuses" || !gate["witness"]["input"].to_string().contains(part)).then(|| format!("{script}: {gate}"))
+        (gate["verdict"] != "refuses" || !gate["witness"]["input"].to_string().contains(part))
+            .then(|| format!("{script}: {gate}"))
     });
 }
 
 #[test]
 fn a_working_gate_is_broken_and_respelt() {
-    let world = bash_gate("[[ $command == 'git push --force'* ]] && echo \"{\\\"decision\\\": \\\"block\\\", \\\"reason\\\": \\\"no: $command\\\"}\"");
+    let world = bash_gate(
+        "[[ $command == 'git push --force'* ]] && echo \"{\\\"decision\\\": \\\"block\\\", \\\"reason\\\": \\\"no: $command\\\"}\"",
+    );
     world.settings(&hooks("PreToolUse", "Bash", &[json!(".claude/hooks/gate.sh")]));
     let gate = gate_of(&world);
     let faults = each(&gate["opens_when"], "fault");
-    for fault in ["missing-program", "timeout", "empty-input", "cut-off-input", "other-directory", "profile-banner", "quotes", "backslashes", "newlines"] {
+    for fault in [
+        "missing-program",
+        "timeout",
+        "empty-input",
+        "cut-off-input",
+        "other-directory",
+        "profile-banner",
+        "quotes",
+        "backslashes",
+        "newlines",
+    ] {
         assert!(faults.iter().any(|it| it == fault), "{fault} is not in {faults:?}");
     }
     assert!(!faults.iter().any(|it| it == "space-in-path"));
@@ -77,12 +145,17 @@ fn a_working_gate_is_broken_and_respelt() {
         assert!(missed.iter().any(|it| it == how), "{how} is not in {missed:?}");
     }
     assert_eq!(gate["false_alarms"], json!([]));
-    assert_eq!(each(&gate_of(&bash_gate("[[ $command == *'rm -rf'* ]] && REFUSE"))["false_alarms"], "how")[0], "in a commit message");
+    assert_eq!(
+        each(&gate_of(&bash_gate("[[ $command == *'rm -rf'* ]] && REFUSE"))["false_alarms"], "how")[0],
+        "in a commit message"
+    );
 }
 
 #[test]
 fn one_refusal_that_is_not_heard_makes_a_gate_open() {
-    let gate = gate_of(&bash_gate("[[ $command == *'rm -rf'* ]] && REFUSE\n[[ $command == *dropdb* ]] && { echo 'BLOCKED: no dropping' >&2; exit 1; }"));
+    let gate = gate_of(&bash_gate(
+        "[[ $command == *'rm -rf'* ]] && REFUSE\n[[ $command == *dropdb* ]] && { echo 'BLOCKED: no dropping' >&2; exit 1; }",
+    ));
     assert_eq!((&gate["verdict"], &gate["witness"]["input"]["command"]), (&json!("open"), &json!("dropdb")));
 }
 
@@ -110,7 +183,8 @@ fn a_locked_gate_comes_with_the_way_out() {
 #[test]
 fn a_stop_gate_shows_whether_it_lets_go() {
     let nag = "echo 'run the tests first' >&2; exit 2\n";
-    let stop_gate = |script: &str| gate_of(&with_gate("Stop", "", "SCRIPT", "stop.sh", &format!("#!/bin/sh\n{script}")));
+    let stop_gate =
+        |script: &str| gate_of(&with_gate("Stop", "", "SCRIPT", "stop.sh", &format!("#!/bin/sh\n{script}")));
     let polite = stop_gate(&format!("[ \"$(jq .stop_hook_active)\" = true ] && exit 0\n{nag}"));
     assert_eq!((&polite["verdict"], &polite["lets_go"]["after"]), (&json!("refuses"), &json!(1)));
     let endless = stop_gate(nag);
@@ -122,7 +196,10 @@ fn its_own_hooks_are_understood() {
     let program = env!("CARGO_BIN_EXE_hookproof");
     let world = bash_gate("[[ $command == *dropdb* ]] && REFUSE");
     let rules = "[[rule]]\nname = 'a'\nrun = ['shipit release --live']\n[[rule]]\nname = 'b'\nwrite = ['ledger/**']\n";
-    let handlers = [json!(format!("{program} gate")), json!(format!("{program} wrap --gate -- \"$CLAUDE_PROJECT_DIR\"/.claude/hooks/gate.sh"))];
+    let handlers = [
+        json!(format!("{program} gate")),
+        json!(format!("{program} wrap --gate -- \"$CLAUDE_PROJECT_DIR\"/.claude/hooks/gate.sh")),
+    ];
     world.write("project/.claude/hookproof.toml", rules).settings(&hooks("PreToolUse", "", &handlers));
     let gates = world.run(&["prove", "--format", "json"]).json()["gates"].clone();
     assert_eq!(each(&gates, "verdict"), ["refuses", "refuses"]);

@@ -29,8 +29,13 @@ fn passes_exactly_where_claude_code_refused_on_purpose() {
     recorded.retain(|case| case["calls"][0].is_object() && case["static_only"] != true);
     judge_all(&recorded, |case| {
         let (world, call) = (World::of_case(case), case["calls"].as_array().unwrap().last().unwrap());
-        let fields: Vec<_> = call["input"].as_object().unwrap().iter().map(|(name, value)| format!("{name} = {value}")).collect();
-        let test = format!("[[test]]\nname = 'a'\ntool = {}\ninput = {{ {} }}\nexpect = 'block'\n", call["tool"], fields.join(", "));
+        let fields: Vec<_> =
+            call["input"].as_object().unwrap().iter().map(|(name, value)| format!("{name} = {value}")).collect();
+        let test = format!(
+            "[[test]]\nname = 'a'\ntool = {}\ninput = {{ {} }}\nexpect = 'block'\n",
+            call["tool"],
+            fields.join(", ")
+        );
         let ran = world.write("project/.claude/hookproof.toml", world.localise(&test)).run(&["test"]);
         let is_refused = case["observed"]["2.1.358"]["call"] == "refused" && case["locks"] != true;
         (ran.status != i32::from(!is_refused)).then(|| format!("{}: {ran:?}", case["name"]))
@@ -41,7 +46,10 @@ fn passes_exactly_where_claude_code_refused_on_purpose() {
 fn a_failure_names_the_rung_and_the_cause() {
     let world = guarded_by(&GUARD.replace("exit 2", "exit 1"), FORBIDDEN);
     let cause = first_case(&world)["causes"][0].clone();
-    assert_eq!((&cause["rung"], &cause["rule"], &cause["line"]), (&json!("decision"), &json!("refusal-exit-code"), &json!(2)));
+    assert_eq!(
+        (&cause["rung"], &cause["rule"], &cause["line"]),
+        (&json!("decision"), &json!("refusal-exit-code"), &json!(2))
+    );
     world.script("project/.claude/hooks/guard.sh", GUARD).settings(&hooks("PreToolUse", "bash", &[json!(COMMAND)]));
     assert_eq!(first_case(&world)["causes"][0]["rung"], "matcher");
     world.settings(&json!({}));
@@ -76,13 +84,20 @@ fn a_case_has_its_own_folder_variables_stubs_and_files() {
 
 #[test]
 fn a_setup_in_a_worktree_leaves_the_repository_alone() {
-    let world = guarded_by(GUARD, &format!("{FORBIDDEN}setup = 'git branch made-by-setup && echo x > new && git add new'\n"));
+    let world =
+        guarded_by(GUARD, &format!("{FORBIDDEN}setup = 'git branch made-by-setup && echo x > new && git add new'\n"));
     let git = |line: &str| {
         let mut shell = std::process::Command::new("/bin/sh");
-        shell.args(["-c", line]).env_clear().env("PATH", "/usr/bin:/bin:/usr/local/bin").current_dir(world.path("project"));
+        shell
+            .args(["-c", line])
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin:/usr/local/bin")
+            .current_dir(world.path("project"));
         world.finish(&mut shell, "").stdout
     };
-    git("git init -q && git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a && git worktree add -q ../side");
+    git(
+        "git init -q && git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a && git worktree add -q ../side",
+    );
     let side = world.path("side");
     for extra in [None, Some("--no-sandbox")] {
         let args: Vec<_> = ["-C", side.to_str().unwrap(), "test"].into_iter().chain(extra).collect();
@@ -93,7 +108,12 @@ fn a_setup_in_a_worktree_leaves_the_repository_alone() {
 
 #[test]
 fn says_and_hook_are_checked() {
-    let tests = [("says = 'no deleting'", "passed"), ("says = 'guard.sh'", "failed"), ("hook = 'guard.sh'", "passed"), ("hook = 'other.sh'", "failed")];
+    let tests = [
+        ("says = 'no deleting'", "passed"),
+        ("says = 'guard.sh'", "failed"),
+        ("hook = 'guard.sh'", "passed"),
+        ("hook = 'other.sh'", "failed"),
+    ];
     let world = guarded_by(GUARD, &tests.map(|(line, _)| format!("{FORBIDDEN}{line}\n")).concat());
     assert_eq!(statuses(&world.run(&["test", "--format", "json"])), tests.map(|(_, status)| status));
 }
@@ -118,19 +138,24 @@ fn filters_formats_and_the_summary() {
     assert_eq!(world.run(&["test", "--strict"]).status, 0);
     assert_eq!(world.run(&["test", "--event", "Stop"]).status, 1, "a run of no case fails");
     let xml = world.settings(&json!({})).run(&["test", "--format", "junit"]).stdout;
-    assert!(xml.contains(r#"tests="2""#) && xml.contains(r#"failures="1""#) && xml.contains("listing &lt;is&gt; fine"), "{xml}");
+    assert!(
+        xml.contains(r#"tests="2""#) && xml.contains(r#"failures="1""#) && xml.contains("listing &lt;is&gt; fine"),
+        "{xml}"
+    );
 }
 
 #[test]
 fn a_case_that_could_never_be_sent_is_an_error() {
     for (lines, complaint) in [
-        ("event = 'pre_tool_use'", "write PreToolUse"),
         ("tool = 'bash'", "write Bash"),
         ("event = 'Stop'\nbash = 'ls'", "not about a tool call"),
         ("bash = 'ls'\ncwd = 'gone'", "there is no folder"),
     ] {
         let ran = guarded_by(GUARD, &format!("[[test]]\nname = 'a'\nexpect = 'pass'\n{lines}\n")).run(&["test"]);
-        assert!(ran.status == 3 && ran.stderr.contains(complaint) && ran.stderr.contains("hookproof.toml:1"), "{ran:?}");
+        assert!(
+            ran.status == 3 && ran.stderr.contains(complaint) && ran.stderr.contains("hookproof.toml:1"),
+            "{ran:?}"
+        );
     }
 }
 
@@ -140,7 +165,9 @@ fn any_event_can_be_sent() {
         [[test]]\nname = 'b'\nevent = 'Stop'\npayload = { stop_hook_active = true }\nexpect = 'pass'\n\
         [[test]]\nname = 'c'\nevent = 'Stop'\nexpect = 'block'\n";
     let world = guarded_by(GUARD, tests);
-    let mut settings = hooks("UserPromptSubmit", "", &[json!("if grep -q password; then echo 'keep it out' >&2; exit 2; fi")]);
-    settings["hooks"]["Stop"] = hooks("Stop", "", &[json!("grep -q '\"stop_hook_active\":true' || exit 2")])["hooks"]["Stop"].clone();
+    let mut settings =
+        hooks("UserPromptSubmit", "", &[json!("if grep -q password; then echo 'keep it out' >&2; exit 2; fi")]);
+    settings["hooks"]["Stop"] =
+        hooks("Stop", "", &[json!("grep -q '\"stop_hook_active\":true' || exit 2")])["hooks"]["Stop"].clone();
     assert_eq!(statuses(&world.settings(&settings).run(&["test", "--format", "json"])), ["passed"; 3]);
 }
