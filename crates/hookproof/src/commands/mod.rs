@@ -7,11 +7,8 @@ pub mod fire;
 pub mod hook;
 pub mod init;
 pub mod list;
-<<<<<<< HEAD
-pub mod past;
-=======
 pub mod lookout;
->>>>>>> e43d7c1 (Add the plugin, packages, workflows, completions, man pages and the schema)
+pub mod past;
 pub mod prove;
 pub mod replay;
 pub mod status;
