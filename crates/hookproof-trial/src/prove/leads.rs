@@ -1,9 +1,8 @@
 //! From what a gate tests on the way to a refusal, to the texts that would lead there.
 
 use hookproof_config::Rule;
-use hookproof_script::{Check, Condition, Dialect, Ending, Facts, PatternKind, Subject};
+use hookproof_script::{Check, Condition, Ending, Facts, PatternKind, Subject};
 
-use super::literals::quoted_texts;
 use super::pattern::{Pattern, Spacing};
 use super::stock;
 use crate::suspect::Suspect;
@@ -120,19 +119,6 @@ impl Want {
 /// Whether a field of a tool's input holds true or false.
 pub(super) fn is_switch(key: &str) -> bool {
     ["run_in_background", "dangerouslyDisableSandbox", "replace_all", "persistent"].contains(&key)
-}
-
-/// A lead for each text that the gate's scripts quote.
-pub(super) fn quoted_leads<'a>(facts: &Facts) -> Vec<Lead<'a>> {
-    let lead = |text: String| {
-        let kind = match text.contains(['\\', '^', '|', '[']) || text.contains(".*") {
-            true => PatternKind::Regex(Dialect::Perl),
-            false if text.contains('*') => PatternKind::Glob,
-            false => PatternKind::Contains,
-        };
-        Lead { wants: vec![Want::new(Slot::Any, &text.replace(r"\\", r"\"), kind)], ..Lead::default() }
-    };
-    facts.files.iter().flat_map(|file| quoted_texts(&file.source.text)).take(80).map(lead).collect()
 }
 
 /// Whether a variable or an argument of this name is a place in which scripts wrongly seek the payload.

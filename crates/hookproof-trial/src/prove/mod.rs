@@ -4,7 +4,6 @@ mod attempt;
 mod candidates;
 mod faults;
 mod leads;
-mod literals;
 mod pattern;
 mod respell;
 mod save;

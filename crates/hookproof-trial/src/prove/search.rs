@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::attempt::{Attempt, Reaction};
 use super::candidates::{Maker, in_turns, is_everyday};
-use super::leads::{Lead, leads, quoted_leads};
+use super::leads::{Lead, leads};
 use super::scenes;
 use crate::stage::payload_of;
 use crate::suspect::Suspect;

@@ -3,17 +3,20 @@
 
 REPOSITORIES is a JSON Lines file of {"name": "owner/name", "commit": …}. CLONES holds a git directory for each, named
 owner+name or owner+name/repo. With --claude, the real Claude Code is asked to confirm each witness.
+The exit status is 1 if fewer than 85% of the gates have a verdict, or if a witness is not confirmed.
 """
 
 import argparse
 import json
 import re
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+LEAST_SHARE = 0.85
 INTERPRETERS = ("uv", "uvx", "bun", "deno", "tsx", "python", "pwsh", "powershell", "ruby", "php")
 NO_INTERPRETER = re.compile(rf"\b({'|'.join(INTERPRETERS)})\b\W*(not found|No such file)|PowerShell is not installed")
 
@@ -60,33 +63,46 @@ def count(name: str, proof: dict[str, Any], totals: Counter[str]) -> None:
             print(f"{name} {gate['name']:.40}: {gate['verdict']}, {gate['live']}, {gate['cause']}", flush=True)
 
 
-def main() -> None:
+def examine(git_dir: Path, commit: str, hookproof: Path, claude: Path | None) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        (root / "project").mkdir()
+        (root / "home").mkdir()
+        check_out(git_dir, commit, root)
+        return prove(root, hookproof, claude)
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("hookproof", type=Path)
     parser.add_argument("repositories", type=Path)
     parser.add_argument("clones", type=Path)
     parser.add_argument("--claude", type=Path)
     parser.add_argument("--only", default="", help="a regex for the repositories' names")
-    parser.add_argument("--keep", type=Path, help="a folder for each repository's JSON")
+    parser.add_argument("--cache", type=Path, help="a folder for each repository's JSON; delete a file to run it again")
     args = parser.parse_args()
     totals: Counter[str] = Counter()
     for repository in map(json.loads, args.repositories.read_text().splitlines()):
         name = repository["name"].replace("/", "+")
         if not re.search(args.only, name):
             continue
-        clone = args.clones.resolve() / name
-        with tempfile.TemporaryDirectory() as scratch:
-            root = Path(scratch)
-            (root / "project").mkdir()
-            (root / "home").mkdir()
-            check_out(clone / "repo" if (clone / "repo").is_dir() else clone, repository["commit"], root)
-            proof = prove(root, args.hookproof.resolve(), args.claude and args.claude.resolve())
-        if args.keep:
-            (args.keep / f"{name}.json").write_text(json.dumps(proof))
+        cached = args.cache and args.cache / f"{name}.json"
+        if cached and cached.exists():
+            proof = json.loads(cached.read_text())
+        else:
+            clone = args.clones.resolve() / name
+            git_dir = clone / "repo" if (clone / "repo").is_dir() else clone
+            claude = args.claude and args.claude.resolve()
+            proof = examine(git_dir, repository["commit"], args.hookproof.resolve(), claude)
+            if cached:
+                cached.parent.mkdir(parents=True, exist_ok=True)
+                cached.write_text(json.dumps(proof))
         count(name, proof, totals)
     gates = sum(totals[verdict] for verdict in ("refuses", "open", "locked", "unproven"))
-    print(dict(sorted(totals.items())), f"\n{gates - totals['unproven']} of {gates} gates have a verdict")
+    decided = gates - totals["unproven"]
+    print(dict(sorted(totals.items())), f"\n{decided} of {gates} gates have a verdict")
+    return int(not gates or decided < LEAST_SHARE * gates or totals["live: False"] + totals["live: None"] > 0)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
