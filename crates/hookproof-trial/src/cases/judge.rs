@@ -143,10 +143,7 @@ impl Trial<'_> {
         };
         let was_seen = ran.iter().any(|(_, run)| self.sandbox.suspicion(&run.completion).is_some());
         match doubt {
-            Some(why)
-                if result.status == CaseStatus::Passed && !was_seen
-                    || test.says.is_some() && result.status == CaseStatus::Passed =>
-            {
+            Some(why) if result.status == CaseStatus::Passed && (!was_seen || test.says.is_some()) => {
                 result.notes.push(format!("the sandbox may have changed this ({why})"));
             }
             Some(why) => {

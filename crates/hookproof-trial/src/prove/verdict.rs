@@ -97,7 +97,8 @@ impl Search<'_, '_> {
                 .unwrap_or_else(|| trial.why_no_refusal(suspect, &first.run));
             return Some(self.unless_sandbox(Ruling::new(Verdict::Open, None, cause), &first));
         }
-        if !is_gate && !(guards_calls && suspect.index.is_some()) {
+        let may_be_gate = is_gate || guards_calls && suspect.index.is_some();
+        if !may_be_gate {
             return None;
         }
         let is_slow = matches!(first.run.completion.ending, Ending::TimedOut(_) | Ending::Unknown(_));
@@ -112,7 +113,7 @@ impl Search<'_, '_> {
         }
         let has_refused = self.attempts.iter().any(|(attempt, _)| attempt.reaction == Reaction::Refused);
         let has_tried = self.reaching(Reaction::Tried).next().is_some();
-        if !is_gate && !has_refused && !(has_tried && !suspect.facts.is_complete()) {
+        if !(is_gate || has_refused || has_tried && !suspect.facts.is_complete()) {
             return None;
         }
         if self.witnesses().is_empty()
