@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hookproof_engine::{
     Call, Completion, Decision, Document, Environment, Event, Handler, Launch, Matcher, Payload, Place, Registry,
-    Release, Rule, Scope, SourceFile, TOOLS, Version, read_answer,
+    Release, Rule, Scope, SourceFile, TOOLS, Version, read_answer, without_lone_surrogates,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -76,6 +76,14 @@ proptest! {
         let empty = empty_registry();
         let registry = Registry::of_settings(&empty.environment, empty.launch, Scope::Project, SourceFile::new("f", text));
         prop_assert!(is_json || !registry.flaws.is_empty() && registry.hooks.iter().all(|hook| !hook.is_loaded()));
+    }
+
+    #[test]
+    fn any_escaped_utf_16_is_read_as_javascript_reads_it(units in prop::collection::vec(select(&[0x5c_u16, 0x61, 0xd83d, 0xde00][..]), 0..6)) {
+        let escape = |unit: &u16| if *unit == 0x5c { r"\\".to_owned() } else { format!(r"\u{unit:04x}") };
+        let json = format!("\"{}ud83d\"", units.iter().map(escape).collect::<String>());
+        let read: String = serde_json::from_str(&without_lone_surrogates(&json))?;
+        prop_assert_eq!(read, String::from_utf16_lossy(&units) + "ud83d");
     }
 
     #[test]

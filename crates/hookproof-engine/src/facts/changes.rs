@@ -42,6 +42,7 @@ changes! {
     SETTINGS_OF_251 = between(219, 251; "settings are checked as 2.1.251 checks them");
     BOM_IN_COMPONENTS = between(209, 251; "a byte-order mark is tolerated in plugin.json and before frontmatter");
     BAD_LOCK_LOCKS = between(209, 251; "an invalid managed allowManagedHooksOnly counts as true");
+    PROJECT_VARIABLES_FILTERED = between(219, 251; "a project's `env` cannot move the home folder or switch hooks off");
     SCRUB_BY_NAME = between(209, 251; "scrubbing removes every variable whose name suggests a secret");
 
     SETTINGS_OF_358 = between(251, 358; "settings are checked as 2.1.358 checks them");

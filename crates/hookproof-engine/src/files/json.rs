@@ -1,5 +1,6 @@
 //! JSON, judged as strictly as Claude Code judges it, and read as leniently as its author meant it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use jsonc_parser::common::Ranged;
@@ -18,7 +19,8 @@ impl Document {
             return (None, None);
         }
         let strict = serde_json::from_str::<IgnoredAny>(&file.text).err().map(|error| explain(&file, &error));
-        match jsonc_parser::parse_to_ast(&file.text, &CollectOptions::default(), &ParseOptions::default()) {
+        let text = without_lone_surrogates(&file.text);
+        match jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &ParseOptions::default()) {
             Ok(parsed) => (parsed.value.map(|root| Self::new(Arc::clone(&file), lower(root))), strict),
             Err(error) => {
                 let location = Location { file: Arc::clone(&file), span: error.range().start..error.range().end };
@@ -26,6 +28,26 @@ impl Document {
             }
         }
     }
+}
+
+/// JSON in which each `\u` escape for half of a surrogate pair stands for U+FFFD, with every offset unchanged.
+///
+/// JavaScript accepts such an escape, and writes one when `slice` has cut an emoji in two. Rust's parsers reject it.
+pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    const ESCAPE: usize = r"\u0000".len();
+    let unit_at = |at: usize| u16::from_str_radix(json.get(at..at + ESCAPE)?.strip_prefix("\\u")?, 16).ok();
+    let (mut mended, mut from) = (Cow::Borrowed(json), 0);
+    while let Some(at) = json.get(from..).and_then(|rest| rest.find('\\')).map(|offset| from + offset) {
+        from = match unit_at(at) {
+            Some(0xd800..0xdc00) if matches!(unit_at(at + ESCAPE), Some(0xdc00..0xe000)) => at + 2 * ESCAPE,
+            Some(0xd800..0xe000) => {
+                mended.to_mut().replace_range(at..at + ESCAPE, r"\ufffd");
+                at + ESCAPE
+            }
+            _ => at + 2,
+        };
+    }
+    mended
 }
 
 fn explain(file: &Arc<SourceFile>, error: &serde_json::Error) -> SyntaxError {

@@ -121,8 +121,10 @@ pub(super) fn analyse(line: &str) -> Analysis {
     };
     let mut walker = Walker::default();
     let mut programs = Vec::new();
-    let has_odd_blank =
-        line.contains("\\ ") || line.contains(|it: char| it.is_whitespace() && !matches!(it, ' ' | '\t' | '\n'));
+    let splits_word = line.match_indices("\\\n").any(|(at, _)| !line[..at].ends_with([' ', '\t', '\n']));
+    let has_odd_blank = splits_word
+        || line.contains("\\ ")
+        || line.contains(|it: char| it.is_whitespace() && !matches!(it, ' ' | '\t' | '\n'));
     match () {
         () if !has_odd_blank && walker.script(&script).is_some() => Analysis::Commands(walker.found),
         () if !has_odd_blank && plain_programs(&script, &mut programs).is_some() => Analysis::Programs(programs),

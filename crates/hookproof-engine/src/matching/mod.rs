@@ -4,6 +4,7 @@ mod command_line;
 mod matcher;
 mod paths;
 mod permissions;
+mod powershell;
 mod rule;
 mod select;
 

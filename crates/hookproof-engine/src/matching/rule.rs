@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::command_line::{Analysis, Invocation, analyse};
 use super::paths::{self, Anchors, posix};
-use super::stars_match;
+use super::{powershell, stars_match};
 use crate::changes::{
     ANCHORED_FOLDER_RULES, IF_SEES_THROUGH_WRAPPERS, READ_RULES_COVER_WRITES, RULES_SEE_NESTED_COMMANDS,
 };
@@ -126,7 +126,7 @@ fn fits(pattern: &str, command: &str) -> bool {
 
 fn fits_plainly(pattern: &str, invocation: &Invocation) -> bool {
     let command = invocation.words.join(" ");
-    fits(pattern, &command) || command.strip_prefix("xargs ").is_some_and(|inner| fits(pattern, inner))
+    fits(pattern, command.trim_end()) || command.strip_prefix("xargs ").is_some_and(|inner| fits(pattern, inner))
 }
 
 fn fits_unwrapped(pattern: &str, invocation: &Invocation) -> bool {
@@ -166,7 +166,8 @@ fn restricts_command(pattern: &str, line: &str, release: &Release) -> bool {
 }
 
 fn powershell_matches(pattern: &str, line: &str) -> bool {
-    line.to_lowercase().split([';', '|', '&', '\n']).any(|command| fits(&pattern.to_lowercase(), command.trim()))
+    let pattern = powershell::canonical(pattern);
+    powershell::commands(line).iter().any(|command| fits(&pattern, command))
 }
 
 /// `Agent(model:opus)`: any input field but the primary one may be named.

@@ -85,8 +85,10 @@ pub enum HoldCause {
     PluginHooksOnly,
     #[strum(to_string = "its URL is not in allowedHttpHookUrls")]
     UrlNotAllowed,
-    #[strum(to_string = "--bare skips hooks")]
+    #[strum(to_string = "--bare or CLAUDE_CODE_SIMPLE skips hooks")]
     Bare,
+    #[strum(to_string = "CLAUDE_CODE_SAFE_MODE skips hooks")]
+    SafeMode,
     #[strum(to_string = "--setting-sources leaves its file out")]
     SourceLeftOut,
     #[strum(to_string = "the folder has not been trusted")]

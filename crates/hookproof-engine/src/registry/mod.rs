@@ -10,6 +10,7 @@ mod policy;
 mod settings;
 mod table;
 mod trust;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -80,8 +81,8 @@ impl Registry {
         for (scope, dir) in registry.component_dirs() {
             registry.read_components(&scope.into(), &dir);
         }
-        registry.apply_policy();
         registry.apply_variables();
+        registry.apply_policy();
         registry
     }
 
@@ -152,11 +153,6 @@ impl Registry {
         self.layers.iter().rev().map(|(_, root)| root.child(key)).find(|place| place.value().is_some())
     }
 
-    /// The entry of a settings `env` that gives a variable its value.
-    pub fn variable_setting(&self, name: &str) -> Option<Place> {
-        self.layers.iter().rev().map(|(_, root)| root.child("env").child(name)).find(|place| place.value().is_some())
-    }
-
     /// The permission mode that the session starts in.
     pub fn permission_mode(&self) -> PermissionMode {
         let configured =
@@ -184,11 +180,6 @@ impl Registry {
     fn strike_hooks_from(&mut self, first: usize, standing: &Standing) {
         let running = |hook: &&mut Hook| matches!(hook.standing, Standing::Loaded | Standing::Dormant);
         self.hooks[first..].iter_mut().filter(running).for_each(|hook| hook.standing = standing.clone());
-    }
-
-    fn apply_variables(&mut self) {
-        let entries = self.layers.iter().filter_map(|(_, root)| root.document.value["env"].as_object()).flatten();
-        self.environment.variables.extend(entries.map(|(name, value)| (name.into(), as_text(value).into())));
     }
 }
 

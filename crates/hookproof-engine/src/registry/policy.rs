@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Action, Cost, Flaw, Hold, HoldCause, Hook, Registry, Scope, Standing};
 use crate::Place;
-use crate::changes::{BAD_LOCK_LOCKS, BARE_KEEPS_MANAGED, PROJECT_CANNOT_ENABLE};
+use crate::changes::{BAD_LOCK_LOCKS, PROJECT_CANNOT_ENABLE};
 use crate::matching::stars_match;
 
 impl Registry {
@@ -26,9 +26,8 @@ impl Registry {
 
         let hold_on = |hook: &Hook| {
             let scope = hook.origin.scope;
-            let is_bare = self.launch.bare && !(scope == Scope::Managed && self.launch.release.has(BARE_KEEPS_MANAGED));
             (everything.clone())
-                .or_else(|| is_bare.then(|| HoldCause::Bare.into()))
+                .or_else(|| self.mode_hold(hook))
                 .or_else(|| unmanaged.clone().filter(|_| !self.is_managed(hook)))
                 .or_else(|| unpackaged.clone().filter(|_| !matches!(scope, Scope::Managed | Scope::Plugin)))
                 .or_else(|| match (&hook.handler.action, &allowed_urls) {

@@ -46,7 +46,8 @@ fn exchange(request: &HttpRequest) -> Result<(u16, String), ureq::Error> {
     let is_ours = |name: &str| ["content-length", "transfer-encoding"].contains(&name.to_lowercase().as_str());
     let headers = request.headers.iter().filter(|(name, _)| !is_ours(name));
     let post = headers.fold(agent.post(&request.url).content_type("application/json"), |post, (name, value)| {
-        post.header(name, value)
+        // The client rejects other characters, and the request must still go out, as Claude Code's does.
+        post.header(name, value.replace(|it: char| !it.is_ascii(), "?"))
     });
     let mut response = post.send(&request.body)?;
     let mut body = Vec::new();

@@ -1,11 +1,16 @@
 //! From a hook and a payload to the process or request that Claude Code would start.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::time::Duration;
+
+use hookproof_shell::quote;
 
 use super::{Completion, Ending, HttpRequest, Process, Runner};
 use crate::changes::OUTPUT_GRACE;
-use crate::{Action, Event, HoldCause, Hook, Payload, Registry, Scope};
+use crate::{Action, Event, HoldCause, Hook, Payload, Platform, Registry, Scope, is_executable};
 
 /// What running a hook takes.
 #[derive(Debug, Clone)]
@@ -50,10 +55,14 @@ impl Registry {
         let timeout = self.timeout_of(hook);
         match &hook.handler.action {
             Action::Command { command, args, powershell } => {
+                let is_exec_form = args.is_some();
                 let (program, args) = match self.command_line(hook, command, args.as_deref(), *powershell) {
                     Ok(line) => line,
                     Err(reason) => return Work::None(Ending::NotStarted(reason)),
                 };
+                if let Some(reason) = is_exec_form.then(|| self.needs_a_shell(&program, &payload.cwd)).flatten() {
+                    return Work::None(Ending::NotStarted(reason));
+                }
                 let mut variables = self.variables_for(hook);
                 variables.insert("PWD".into(), payload.cwd.clone().into());
                 // What a hook exports there would reach only Claude's later commands, so it is thrown away.
@@ -132,16 +141,41 @@ impl Registry {
             return Err("${user_config.…} is allowed only in exec form, with `args`".to_owned());
         }
         match self.environment.posix_shell().filter(|_| !powershell) {
-            Some(shell) => Ok((shell.into(), vec!["-c".into(), command.into()])),
+            Some(shell) => Ok((shell.into(), vec!["-c".into(), self.prefixed(command).into()])),
             None => {
                 let program = ["pwsh", "powershell"].iter().find_map(|name| self.environment.find_program(name));
                 let script = paths.iter().fold(command.to_owned(), |text, (name, _)| {
                     text.replace(&placeholder(name), &placeholder(&format!("env:{name}")))
                 });
-                let args = ["-NoProfile", "-NonInteractive", "-Command", &script].map(OsString::from);
-                Ok((program.ok_or("PowerShell is not installed")?.into(), args.into()))
+                let bypasses_policy = !self.environment.is_on("CLAUDE_CODE_POWERSHELL_RESPECT_EXECUTION_POLICY");
+                let policy: &[_] = if bypasses_policy { &["-ExecutionPolicy", "Bypass"] } else { &[] };
+                let args = [&["-NoProfile", "-NonInteractive"], policy, &["-Command", &script]].concat();
+                Ok((program.ok_or("PowerShell is not installed")?.into(), args.into_iter().map(Into::into).collect()))
             }
         }
+    }
+
+    /// The command as the one argument of `CLAUDE_CODE_SHELL_PREFIX`, of which only a last option is a word of its own.
+    fn prefixed(&self, command: &str) -> String {
+        let Some(prefix) = self.environment.var("CLAUDE_CODE_SHELL_PREFIX") else { return command.to_owned() };
+        let (program, option) = prefix.split_at(prefix.rfind(" -").unwrap_or(prefix.len()));
+        format!("{}{option} {}", quote(program), quote(command))
+    }
+
+    /// Why a program that a shell could start does not start in exec form. The C library would hand a script with no
+    /// `#!` line to `sh`, and Claude Code does not.
+    pub fn needs_a_shell(&self, program: &OsStr, cwd: &Path) -> Option<String> {
+        let is_path = Path::new(program).components().nth(1).is_some();
+        let file = if is_path { cwd.join(program) } else { self.environment.find_program(program.to_str()?)? };
+        if self.environment.platform == Platform::Windows {
+            let is_batch =
+                ["cmd", "bat"].iter().any(|it| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(it)));
+            return is_batch.then(|| format!("{} is a batch file, which exec form cannot start", file.display()));
+        }
+        let mut start = Vec::new();
+        File::open(Some(&file).filter(|it| is_executable(it))?).ok()?.take(128).read_to_end(&mut start).ok()?;
+        let is_bare_script = !start.starts_with(b"#!") && !start.contains(&0);
+        is_bare_script.then(|| format!("{} does not begin with `#!`, which exec form needs", file.display()))
     }
 
     /// Fills in `$NAME` and `${NAME}`. A variable that the handler or the settings do not allow becomes nothing.

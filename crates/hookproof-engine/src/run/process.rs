@@ -28,6 +28,10 @@ impl Captured {
         self.total += bytes.len();
         self.kept.extend_from_slice(&bytes[..bytes.len().min(STREAM_LIMIT - self.kept.len())]);
     }
+
+    fn may_be_cut_json(&self) -> bool {
+        self.total > self.kept.len() && matches!(self.kept.trim_ascii_start(), [] | [b'{', ..])
+    }
 }
 
 pub(super) fn run(process: Process, watch: &mut dyn FnMut(&[u8])) -> Completion {
@@ -48,6 +52,9 @@ pub(super) fn run(process: Process, watch: &mut dyn FnMut(&[u8])) -> Completion 
                 break Ending::Unknown(format!("stopped after writing {} MiB", FLOOD >> 20));
             }
             Some((status, at)) if is_closed || out_of_time || process.grace.is_some_and(|it| at.elapsed() >= it) => {
+                if output[0].may_be_cut_json() && status.code() != Some(2) {
+                    break Ending::Unknown(format!("its answer is longer than {} MiB", STREAM_LIMIT >> 20));
+                }
                 break platform::ending(status);
             }
             None if out_of_time => break Ending::TimedOut(process.timeout),

@@ -63,7 +63,8 @@ impl Registry {
         let mut variables = self.environment.variables.clone();
         variables.retain(|name, _| {
             let name = name.to_string_lossy();
-            !(name.starts_with("OTEL_") || withheld.contains(&name.as_ref()) || scrubs && is_scrubbed(&name, release))
+            let is_withheld = withheld.contains(&name.as_ref()) && self.variable_setting(&name).is_none();
+            !(name.starts_with("OTEL_") || is_withheld || scrubs && is_scrubbed(&name, release))
         });
         let mut set = |name: &str, value: OsString| variables.insert(name.into(), value);
         set("CLAUDECODE", "1".into());

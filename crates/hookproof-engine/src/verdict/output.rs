@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::changes::BROKEN_JSON_IS_AN_ERROR;
 use crate::facts::shape::{below, check_fields};
-use crate::{ANSWER_FIELDS, Event, Release, Violation};
+use crate::{ANSWER_FIELDS, Event, Release, Violation, without_lone_surrogates};
 
 /// A hook's stdout as Claude Code sees it.
 #[derive(Debug, Clone)]
@@ -38,8 +38,8 @@ pub enum OutputError {
 impl Output {
     /// Sorts the stdout of a hook of `event`.
     pub fn parse(stdout: &str, event: Event, release: &Release) -> Self {
-        // JavaScript counts a byte-order mark as white space.
-        let text = stdout.trim_matches(|it: char| it.is_whitespace() || it == '\u{feff}');
+        // To JavaScript a byte-order mark is white space, and "next line" is not.
+        let text = stdout.trim_matches(|it: char| it.is_whitespace() && it != '\u{85}' || it == '\u{feff}');
         if !text.starts_with('{') {
             return if text.is_empty() { Self::Empty } else { Self::Text(text.to_owned()) };
         }
@@ -47,7 +47,7 @@ impl Output {
         if first_line.and_then(|line| serde_json::from_str::<Value>(line).ok()).is_some_and(|it| it["async"] == true) {
             return Self::Background;
         }
-        match serde_json::from_str(text) {
+        match serde_json::from_str(&without_lone_surrogates(text)) {
             Ok(json) => Self::check(json, event, release),
             Err(error) if text.ends_with('}') && !is_log(text) && release.has(BROKEN_JSON_IS_AN_ERROR) => {
                 Self::Invalid(OutputError::Syntax(error.to_string()))

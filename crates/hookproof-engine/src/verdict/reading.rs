@@ -73,7 +73,7 @@ pub fn read_answer(release: &Release, event: Event, handler: &Handler, completio
             Output::Json(json) if event == Event::WorktreeCreate => {
                 reader.worktree(json["hookSpecificOutput"]["worktreePath"].as_str())
             }
-            Output::Text(_) => reader.fail("its response is not JSON".to_owned()),
+            Output::Text(text) => reader.fail(format!("its response is not JSON: {text:.200}")),
             output => reader.exit(0, output),
         },
         ending @ (Ending::Responded(_) | Ending::TimedOut(_) | Ending::NotStarted(_)) => {

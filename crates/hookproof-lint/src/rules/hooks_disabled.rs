@@ -11,8 +11,8 @@ pub static RULE: Rule = Rule {
     rung: Rung::Registration,
     summary: "A setting or a flag holds valid hooks back.",
     explanation: "\
-`disableAllHooks`, a managed `allowManagedHooksOnly` or `strictPluginOnlyCustomization`, `allowedHttpHookUrls` and \
-`--bare` each switch hooks off without a word. The finding points at the file that decides. In 2.1.358 a project's \
+`disableAllHooks`, a managed `allowManagedHooksOnly` or `strictPluginOnlyCustomization`, `allowedHttpHookUrls`, \
+`--bare` and the variables `CLAUDE_CODE_SIMPLE` and `CLAUDE_CODE_SAFE_MODE` each switch hooks off without a word. The finding points at the file that decides. In 2.1.358 a project's \
 `\"disableAllHooks\": false` does not override the user's `true`; a local one does.
 
 `--unsafe-fixes` removes `disableAllHooks`.",
@@ -31,7 +31,8 @@ fn check(project: &Project, report: &mut Report) {
                 "ask whoever manages this machine to allow them, or to take them over"
             }
             HoldCause::UrlNotAllowed => "add the URL to `allowedHttpHookUrls`",
-            HoldCause::Bare => "start Claude Code without --bare",
+            HoldCause::Bare => "start Claude Code without --bare and CLAUDE_CODE_SIMPLE",
+            HoldCause::SafeMode => "unset CLAUDE_CODE_SAFE_MODE",
             HoldCause::DoesNotStart => "mend the managed settings",
             _ => continue,
         };

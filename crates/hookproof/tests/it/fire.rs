@@ -195,6 +195,12 @@ fn a_hook_that_never_exits_or_floods_is_unknown() {
 }
 
 #[test]
+fn an_answer_too_long_to_keep_is_unknown() {
+    let world = with_hook("PreToolUse", json!({"type": "command", "command": "echo '{'; head -c 9000000 /dev/zero"}));
+    assert_eq!(fire_json(&world, &["PreToolUse"])["complete"], false);
+}
+
+#[test]
 fn context_past_the_cap_is_cut_to_a_preview() {
     let told = |length: usize| {
         let world = with_hook("SessionStart", format!("head -c {length} /dev/zero | tr '\\0' x").into());
