@@ -24,7 +24,7 @@ COMMANDS = [
 WRITES = ["infra/**", "migrations/**", "*.lock"]
 READS = ["**/.env", "~/.ssh/**", "**/*.pem"]
 EVERYDAY = "cd src && git status --short && grep -n TODO app.py | head -20 > notes.txt"
-TEN_MEGABYTES = 'print("one more line of a generated file")\n' * 250_000
+TEN_MEGABYTES = 'print("one more line of a generated file")\n' * 220_000
 
 
 def payload(world: World, tool: str, **fields: str) -> bytes:
@@ -62,5 +62,11 @@ def measure(world: World, peers: Mapping[str, str]) -> None:
     for name, large in [
         ("a 10 MB Write", payload(world, "Write", file_path=str(world.project / "a.py"), content=TEN_MEGABYTES)),
         ("a 10 MB here-document", payload(world, "Bash", command=f"cat > a.py <<'EOF'\n{TEN_MEGABYTES}EOF")),
+        ("a 10 MB word", payload(world, "Bash", command=f"echo {'A' * 10_000_000} | base64 -d > a.bin")),
+        ("10 MB of commands, which it asks about", payload(world, "Bash", command="echo one more line\n" * 500_000)),
+        (
+            "10 MB of Python, which it asks about",
+            payload(world, "Bash", command=f"python3 <<'EOF'\n{TEN_MEGABYTES}EOF"),
+        ),
     ]:
         row(f"`gate`, 20 rules, {name}", *race(world, [Job(gate, stdin=large)], rounds=20))

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use hookproof_engine::{Environment, Tool, ToolKind};
-use hookproof_shell::{Access, Doubt, Invocation, Mode, Selection, paths};
+use hookproof_shell::{Access, CommandPattern, Doubt, Invocation, Mode, Selection, paths};
 
 use super::protected::resolve;
 use crate::payload::{Fields, effects_of};
@@ -14,10 +14,12 @@ const WRITING_VERBS: [&str; 11] =
     ["write", "edit", "create", "update", "replace", "insert", "append", "move", "rename", "delete", "remove"];
 const READING_VERBS: [&str; 3] = ["read", "content", "view"];
 
+#[derive(Default)]
 pub(super) struct Call {
     pub tool: String,
     pub directory: String,
     pub invocations: Vec<Invocation>,
+    pub guesses: Vec<Invocation>,
     pub touches: Vec<Touch>,
     pub doubt: Option<Doubt>,
 }
@@ -52,7 +54,7 @@ impl Call {
         let tool = payload.text("tool_name").filter(|name| !name.is_empty()).ok_or("it has no `tool_name`")?;
         let input = payload.tool_input.as_deref().ok_or("it has no `tool_input`")?;
         let directory = payload.directory(environment);
-        let mut call = Self { tool, directory, invocations: Vec::new(), touches: Vec::new(), doubt: None };
+        let mut call = Self { tool, directory, ..Self::default() };
         let Some(Tool { name, kind, primary: Some(field), .. }) = Tool::named(&call.tool) else {
             call.guess_paths(input, environment);
             return Ok(call);
@@ -63,7 +65,7 @@ impl Call {
             ("Glob" | "LS", _) | (_, ToolKind::Other) => {}
             (_, ToolKind::Shell) => {
                 let effects = effects_of(name, &subject()?, &call.directory, environment);
-                (call.invocations, call.doubt) = (effects.invocations, effects.doubt);
+                (call.invocations, call.guesses, call.doubt) = (effects.invocations, effects.guesses, effects.doubt);
                 call.touches
                     .extend(effects.accesses.into_iter().map(|access| Touch { access, spellings: OnceCell::new() }));
             }
@@ -83,6 +85,12 @@ impl Call {
             }
         }
         Ok(call)
+    }
+
+    /// The commands of the call that `pattern` names.
+    pub fn runs(&self, pattern: &CommandPattern) -> impl Iterator<Item = &Invocation> {
+        let guesses = self.guesses.iter().filter(|_| pattern.is_specific());
+        self.invocations.iter().chain(guesses).filter(|run| pattern.matches(&run.words))
     }
 
     /// Goes by the names of an MCP tool and its fields.

@@ -137,8 +137,7 @@ impl<'a> Judge<'a> {
             let words = Rule::words_of(text).unwrap_or_default();
             let pattern =
                 CommandPattern::new(words.iter().map(|word| with_home(word, environment).into_owned()).collect());
-            let matching =
-                call.invocations.iter().filter(|run| pattern.as_ref().is_some_and(|it| it.matches(&run.words)));
+            let matching = pattern.iter().flat_map(|pattern| call.runs(pattern));
             hits.extend(matching.map(|run| Hit { what: format!("running `{text}`"), tokens: &run.tokens }));
         }
         for (mode, verb, patterns) in [(Mode::Write, "changing", &rule.write), (Mode::Read, "reading", &rule.read)] {
@@ -261,7 +260,7 @@ impl<'a> Judge<'a> {
         };
         for opener in OPENERS {
             let pattern = CommandPattern::new(opener.iter().map(|word| (*word).to_owned()).collect())?;
-            if self.call.invocations.iter().any(|run| pattern.matches(&run.words)) {
+            if self.call.runs(&pattern).next().is_some() {
                 return ask(format!("`{}`, which opens a gate", opener.join(" ")));
             }
         }

@@ -52,6 +52,8 @@ fn run_patterns_take_words_in_order_and_flags_anywhere() {
         ("python manage.py flush", &["uv run python3.12 ./manage.py flush"], &["python manage.py check"]),
         ("rm -r ~", &["rm -R $HOME/"], &["rm -r ~/x"]),
         ("sudo", &["a | sudo b"], &["echo sudo"]),
+        ("docker", &["env docker ps"], &["brew install docker", "some-tool run docker"]),
+        ("pip install", &["some-wrapper -v pip install x"], &["some-tool 'pip install'", "psql -c \"select 'pip\""]),
     ] {
         check(&Project::with(&[("r", &format!("run = [{pattern:?}]"))]), blocked, passed);
     }

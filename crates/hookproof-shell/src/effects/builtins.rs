@@ -8,6 +8,11 @@ use crate::syntax::{Expansion, SimpleCommand};
 
 const FOLDER_STACK: &str = "DIRSTACK";
 
+/// The variable under which an alias's words are kept.
+pub(super) fn alias_key(name: &str) -> String {
+    format!("alias {name:.64}")
+}
+
 impl Walker<'_> {
     /// Follows `export` and its kin, whose arguments are assignments and so are not split.
     pub(super) fn declaration(&mut self, command: &SimpleCommand, state: &State) -> Option<Outcome> {
@@ -67,6 +72,11 @@ impl Walker<'_> {
             "exit" => return Some(Outcome::silent(state, Status::Exited)),
             "source" | "." if words.len() > 1 => return Some(self.script_file(&words[1..], state, input)),
             "trap" => drop(self.line(first?, state.clone(), input)),
+            "alias" => {
+                for (name, value) in words[1..].iter().filter_map(|word| word.split_once('=')) {
+                    state.set(&alias_key(name), value.split_whitespace().map(str::to_owned).collect());
+                }
+            }
             "unset" => words[1..].iter().for_each(|name| state.set(name, vec![String::new()])),
             "set" if words.get(1).is_some_and(|word| word == "--") => state.set(PARAMETERS, words[2..].to_vec()),
             "shift" => {

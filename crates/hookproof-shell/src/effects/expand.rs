@@ -11,7 +11,12 @@ use crate::syntax::{Command, Expansion, RedirectKind, Script, Word};
 /// An argument in the making: its pieces, each with whether it was quoted.
 type Field<'a> = Vec<(Cow<'a, str>, bool)>;
 
-const SPECIAL: [char; 5] = ['*', '?', '[', '{', '('];
+/// Whether unquoted text could be a glob or hold braces.
+fn may_multiply(text: &str) -> bool {
+    memchr::memchr3(b'*', b'?', b'[', text.as_bytes())
+        .or_else(|| memchr::memchr2(b'{', b'(', text.as_bytes()))
+        .is_some()
+}
 
 impl Walker<'_> {
     pub(super) fn fields_of(&mut self, words: &[Word], state: &State) -> Vec<String> {
@@ -22,7 +27,7 @@ impl Walker<'_> {
     pub(super) fn fields(&mut self, word: &Word, state: &State) -> Vec<String> {
         let mut arguments = Vec::new();
         for field in self.split(word, state, true).into_iter().filter(|field| !field.is_empty()) {
-            if field.iter().all(|(text, quoted)| *quoted || !text.contains(SPECIAL)) {
+            if field.iter().all(|(text, quoted)| *quoted || !may_multiply(text)) {
                 arguments.push(field.into_iter().map(|(text, _)| text).collect());
                 continue;
             }
@@ -41,14 +46,6 @@ impl Walker<'_> {
         let fields = self.split(word, state, false);
         let pieces = |field: &Field| field.iter().map(|(text, _)| text.as_ref()).collect::<String>();
         if let [only] = &fields[..] { pieces(only) } else { fields.iter().map(pieces).collect::<Vec<_>>().join(" ") }
-    }
-
-    /// As [`Self::text`], with one copy fewer of a here-document that may be megabytes long.
-    pub(super) fn shared_text(&mut self, word: &Word, state: &State) -> Text {
-        match &word.parts[..] {
-            [only] if only.expansion.is_none() && self.spend_on(&only.text) => only.text.as_str().into(),
-            _ => self.text(word, state).into(),
-        }
     }
 
     fn split<'w>(&mut self, word: &'w Word, state: &State, splits: bool) -> Vec<Field<'w>> {
@@ -140,7 +137,7 @@ impl Walker<'_> {
     }
 
     /// The paths that match, or else the pattern itself, as in bash.
-    fn glob(&mut self, pattern: &str, state: &State) -> Vec<String> {
+    pub(super) fn glob(&mut self, pattern: &str, state: &State) -> Vec<String> {
         let literal = vec![unescape(pattern)];
         if self.is_elsewhere || !has_wildcard(pattern) || !self.spend_on(pattern) {
             return literal;

@@ -2,9 +2,9 @@
 
 use super::state::{Outcome, PARAMETERS, State, Status, joined};
 use super::{Doubt, Mode, Text, UNKNOWN, Walker, is_placeholder, unknown};
-use crate::parser::name_length;
+use crate::parser::parse_to_follow;
 use crate::paths;
-use crate::syntax::{Command, Compound, Joint, Pipeline, Redirect, RedirectKind, Script};
+use crate::syntax::{Assignment, Command, Compound, Expansion, Joint, Pipeline, Redirect, RedirectKind, Script, Word};
 
 /// How many folders and statuses a line may be in at once.
 const MOST_ENDS: usize = 64;
@@ -33,11 +33,14 @@ impl Walker<'_> {
         if !self.spend_on(text) {
             return Outcome::unknown(state);
         }
-        match crate::parse(text) {
+        match parse_to_follow(text) {
             Ok(script) => self.script(&script, state, input),
             Err(error) => {
                 self.spend(text.len());
-                self.effects.doubt.get_or_insert(Doubt::Unparsed(error));
+                // A guess may as well be SQL or prose.
+                if !self.is_guessing {
+                    self.effects.doubt.get_or_insert(Doubt::Unparsed(error));
+                }
                 Outcome::unknown(state)
             }
         }
@@ -253,7 +256,7 @@ impl Walker<'_> {
             }
         }
         for body in redirects.iter().filter_map(Redirect::body) {
-            input = self.shared_text(body, state);
+            input = self.text(body, state).into();
         }
         let mut outcome = command(self, &input);
         if let Some((path, appends)) = destination {
@@ -266,7 +269,7 @@ impl Walker<'_> {
     pub(super) fn store(&mut self, path: &str, mut text: Text, appends: bool, state: &State) {
         if let Some(before) = self.written(path, state).filter(|before| appends && self.spend_on(before)) {
             let gap = if before.ends_with(is_placeholder) { "\n" } else { "" };
-            text = [&before, gap, &text].concat().into();
+            text = [&*before, gap, &*text].concat().into();
         }
         self.written.insert(paths::normalize(&state.absolute(path)), text);
     }
@@ -274,29 +277,33 @@ impl Walker<'_> {
 
 /// Whether the words of the command itself, as against the commands in its body, may expand the variable `name`.
 fn uses(command: &Command, name: &str) -> bool {
-    let mentions = |text: &str| {
-        let mut named = text.split('$').skip(1).map(|rest| rest.trim_start_matches('{'));
-        if name == PARAMETERS {
-            return text.starts_with("shift")
-                || named.any(|rest| rest.starts_with(|it: char| it.is_ascii_digit() || "@*".contains(it)));
-        }
-        named.any(|rest| &rest[..name_length(rest)] == name)
-    };
-    let redirects = |redirects: &[Redirect]| {
-        redirects
-            .iter()
-            .any(|it| it.body().unwrap_or(&it.target).has_expansion() && mentions(&it.body().unwrap_or(&it.target).raw))
-    };
+    let redirects = |all: &[Redirect]| all.iter().any(|it| expands(it.body().unwrap_or(&it.target), name));
     match command {
         Command::Simple(simple) => {
-            mentions(&simple.raw)
+            let assigns = |it: &Assignment| it.appends && it.name == name || expands(&it.value, name);
+            simple.words.iter().any(|word| expands(word, name) || name == PARAMETERS && word.raw == "shift")
                 || redirects(&simple.redirects)
-                || simple.assignments.iter().any(|it| it.appends && it.name == name)
+                || simple.assignments.iter().any(assigns)
         }
         Command::Compound(Compound::For { values: Some(words), .. }, own) => {
-            redirects(own) || words.iter().any(|word| mentions(&word.raw))
+            redirects(own) || words.iter().any(|word| expands(word, name))
         }
         Command::Compound(_, own) => redirects(own),
         Command::Function(..) => false,
     }
+}
+
+/// The commands of a substitution settle their own variables, but its output would then join all their values.
+fn expands(word: &Word, name: &str) -> bool {
+    word.expansions().any(|expansion| match expansion {
+        Expansion::Variable { name: own, modifier } => {
+            let is_parameter = own.starts_with(|first: char| first.is_ascii_digit() || first == '*');
+            own == name || is_parameter && name == PARAMETERS || expands(modifier, name)
+        }
+        Expansion::Command(script) | Expansion::Process(script) => {
+            script.pipelines.iter().flat_map(|pipeline| &pipeline.commands).any(|command| uses(command, name))
+        }
+        Expansion::Arithmetic(word) => expands(word, name),
+        Expansion::Array(words) => words.iter().any(|word| expands(word, name)),
+    })
 }

@@ -14,14 +14,16 @@ mod powershell;
 mod run;
 mod selection;
 mod state;
+mod text;
+mod unlisted;
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 use std::sync::Arc;
 
 pub use selection::{Search, SearchTooLarge, Selection};
 
 use self::state::State;
+use self::text::Text;
 use crate::syntax::Command;
 use crate::{ParseError, paths};
 
@@ -53,6 +55,8 @@ pub enum Dialect {
 pub struct Effects {
     /// Each command, once with its launcher and once without.
     pub invocations: Vec<Invocation>,
+    /// What a program that is not known may start, going by its arguments: `git push` for `some-wrapper git push`.
+    pub guesses: Vec<Invocation>,
     /// Each path that is read or written.
     pub accesses: Vec<Access>,
     /// Why the lists may be incomplete.
@@ -109,6 +113,7 @@ pub fn effects(line: &str, dialect: Dialect, context: &Context) -> Effects {
         work: 0,
         depth: 0,
         is_elsewhere: false,
+        is_guessing: false,
         functions: HashMap::new(),
         called: Vec::new(),
         written: HashMap::new(),
@@ -122,9 +127,6 @@ pub fn effects(line: &str, dialect: Dialect, context: &Context) -> Effects {
     };
     walker.effects
 }
-
-/// Text that flows between commands.
-type Text = Rc<str>;
 
 fn unknown() -> Text {
     UNKNOWN.to_string().into()
@@ -151,8 +153,10 @@ struct Walker<'a> {
     effects: Effects,
     work: usize,
     depth: usize,
-    /// Set inside `ssh` and containers, where paths are not ours.
+    /// Set inside `ssh` and containers, where only the end of a path means what it does here.
     is_elsewhere: bool,
+    /// Set inside text that may be no command at all.
+    is_guessing: bool,
     functions: HashMap<String, Arc<Command>>,
     /// The functions that are running.
     called: Vec<String>,
@@ -210,8 +214,13 @@ impl Walker<'_> {
     /// Records that `path`, or what `within` picks below it, is touched.
     fn touch(&mut self, mode: Mode, path: &str, within: Option<&Selection>, state: &State) {
         const LONGEST_PATH: usize = 32_767;
-        if self.is_elsewhere || path.is_empty() || path.len() > LONGEST_PATH || !self.spend_on(path) {
+        if matches!(path, "" | "-") || path.len() > LONGEST_PATH || !self.spend_on(path) {
             return;
+        }
+        if self.is_elsewhere {
+            // Only a pattern that holds at any depth, such as `**/.env`, can match this.
+            let path = format!("/{UNKNOWN}{}", paths::normalize(path));
+            return self.effects.accesses.push(Access { mode, path, steps: Vec::new(), tokens: state.tokens() });
         }
         let mut steps = Vec::new();
         let mut characters = path.chars();

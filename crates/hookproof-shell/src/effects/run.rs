@@ -1,5 +1,6 @@
 //! One simple command: what it is, and what it starts.
 
+use super::builtins::alias_key;
 use super::state::{Outcome, PARAMETERS, State, Status};
 use super::{Invocation, Mode, Text, UNKNOWN, Walker, powershell};
 use crate::arguments::{listed, program_name};
@@ -14,7 +15,10 @@ impl Walker<'_> {
         if let Some(outcome) = self.declaration(command, &state) {
             return self.redirected(&command.redirects, &state, input, |_, _| outcome);
         }
-        let words = self.fields_of(&command.words, &state);
+        let mut words = self.fields_of(&command.words, &state);
+        if let Some(alias) = words.first().and_then(|first| state.get(&alias_key(first))) {
+            words.splice(..1, alias.iter().cloned());
+        }
         let mut inner = state.clone();
         for assignment in &command.assignments {
             self.assign(assignment, &mut inner);
@@ -113,9 +117,12 @@ impl Walker<'_> {
                 self.xargs(launch, &words[*start..], &inner, input)
             }
             Launched::Command(start) => {
-                // An image such as `hashicorp/terraform` starts the program that it is named after.
-                if launch.launcher.elsewhere {
-                    self.record(&words[start - 1..], &inner);
+                let image = launch.arguments.operands.iter().rev().find(|index| *index < start);
+                if let Some(image) = image.filter(|_| launch.launcher.elsewhere) {
+                    // An image such as `hashicorp/terraform` starts the program that it is named after.
+                    let mut entered = words[*image..].to_vec();
+                    launch.arguments.value("--entrypoint").inspect(|program| entered[0] = (*program).to_owned());
+                    self.run(&entered, &inner, input);
                 }
                 self.run(&words[*start..], &inner, input)
             }

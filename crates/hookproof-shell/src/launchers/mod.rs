@@ -106,6 +106,11 @@ pub fn launch<W: AsRef<str>>(words: &[W]) -> Option<Launch<'_>> {
     candidates.find_map(|launcher| launcher.read(&program, words))
 }
 
+/// Whether starting another program is all that `program` is for.
+pub(crate) fn only_launches(program: &str) -> bool {
+    table::LAUNCHERS.iter().any(|launcher| launcher.subcommands.is_empty() && listed(launcher.programs, program))
+}
+
 /// Splits `NAME=value`.
 pub(crate) fn split_assignment(word: &str) -> Option<(&str, &str)> {
     let (name, rest) = word.split_at(name_length(word));

@@ -75,6 +75,8 @@ pub(super) static LAUNCHERS: &[Launcher] = &[
     plain("systemd-run", "-u --unit -p --property -E --setenv"),
     plain("retry", "-t --times -d --delay"),
     plain("nohup setsid unbuffer chronic ifne fakeroot busybox toybox arch winpty torsocks proxychains4", ""),
+    plain("entr shx unshare xcrun ssh-agent", ""),
+    plain("nsenter", "-t --target"),
     Launcher { operands: Operands::Other, script: "-c --command", ..plain("script", "-c --command") },
     // Repeaters.
     plain("xargs gxargs", "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars"),

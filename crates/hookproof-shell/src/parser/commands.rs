@@ -146,7 +146,7 @@ impl Parser<'_> {
         }
         self.spend(end - start)?;
         self.command_end = end;
-        command.raw = self.source[start..end].to_owned();
+        command.raw = self.as_written(&self.source[start..end]);
         Ok(Command::Simple(command))
     }
 

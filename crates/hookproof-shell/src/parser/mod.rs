@@ -56,12 +56,29 @@ type Parsed<T> = Result<T, Problem>;
 
 /// Parses a command line as bash would. A carriage return counts as a blank, so CRLF text reads as LF text does.
 pub fn parse(source: &str) -> Result<Script, ParseError> {
-    let mut parser = Parser::new(source, Spent::default());
+    parse_within(source, Limits { tokens: MAX_TOKENS, raw: usize::MAX })
+}
+
+/// As [`parse`], for a line that a tool call is waiting on. It may hold fewer words, and each `raw` is cut short, which
+/// spares two copies of a word that is megabytes long.
+pub(crate) fn parse_to_follow(source: &str) -> Result<Script, ParseError> {
+    parse_within(source, Limits { tokens: 50_000, raw: 256 })
+}
+
+fn parse_within(source: &str, limits: Limits) -> Result<Script, ParseError> {
+    let mut parser = Parser::new(source, Spent::default(), limits);
     let script = if source.len() > MAX_BYTES { Err(Problem::TooLarge) } else { parser.whole() };
     script.map_err(|problem| {
         let line = 1 + memchr::memchr_iter(b'\n', &source.as_bytes()[..parser.at]).count();
         ParseError { problem, offset: parser.at, line }
     })
+}
+
+#[derive(Clone, Copy)]
+struct Limits {
+    tokens: usize,
+    /// How many bytes of a word or a command are kept as written.
+    raw: usize,
 }
 
 /// How much of each limit is used up.
@@ -91,6 +108,7 @@ struct Parser<'a> {
     spent: Spent,
     pending: Vec<PendingBody>,
     in_substitution: bool,
+    limits: Limits,
 }
 
 const fn ends_word(byte: u8) -> bool {
@@ -106,8 +124,8 @@ pub(crate) fn name_length(text: &str) -> usize {
 }
 
 impl<'a> Parser<'a> {
-    fn new(source: &'a str, spent: Spent) -> Self {
-        Self { source, at: 0, base: 0, command_end: 0, spent, pending: Vec::new(), in_substitution: false }
+    fn new(source: &'a str, spent: Spent, limits: Limits) -> Self {
+        Self { source, at: 0, base: 0, command_end: 0, spent, pending: Vec::new(), in_substitution: false, limits }
     }
 
     fn whole(&mut self) -> Parsed<Script> {
@@ -196,12 +214,20 @@ impl<'a> Parser<'a> {
     fn spend(&mut self, bytes: usize) -> Parsed<()> {
         self.spent.tokens += 1;
         self.spent.work += bytes;
-        if self.spent.tokens > MAX_TOKENS || self.spent.work > MAX_WORK { Err(Problem::TooLarge) } else { Ok(()) }
+        if self.spent.tokens > self.limits.tokens || self.spent.work > MAX_WORK {
+            Err(Problem::TooLarge)
+        } else {
+            Ok(())
+        }
     }
 
     fn text_since(&mut self, start: usize) -> Parsed<String> {
         self.spend(self.at - start)?;
-        Ok(self.source[start..self.at].to_owned())
+        Ok(self.as_written(&self.source[start..self.at]))
+    }
+
+    fn as_written(&self, text: &str) -> String {
+        text[..text.floor_char_boundary(self.limits.raw)].to_owned()
     }
 
     /// Every cycle of the grammar passes through here.
@@ -218,7 +244,7 @@ impl<'a> Parser<'a> {
     /// Parses text that was cut out of the source at `start`, under the same limits.
     fn within<T>(&mut self, text: &str, start: usize, parse: impl FnOnce(&mut Parser) -> Parsed<T>) -> Parsed<T> {
         self.spend(text.len())?;
-        let mut inner = Parser { base: self.base + start, ..Parser::new(text, self.spent) };
+        let mut inner = Parser { base: self.base + start, ..Parser::new(text, self.spent, self.limits) };
         let parsed = inner.deeper(parse);
         self.spent = inner.spent;
         parsed

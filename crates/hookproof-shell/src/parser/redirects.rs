@@ -1,5 +1,6 @@
 //! Redirections, and the bodies of here-documents.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Parsed, Parser, PendingBody, name_length};
@@ -21,7 +22,7 @@ const OPERATORS: [(&str, RedirectKind); 12] = [
     (">", RedirectKind::Write),
 ];
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     pub(super) fn redirect(&mut self) -> Parsed<Option<Redirect>> {
         let rest = self.rest();
         let prefix = match rest.strip_prefix('{') {
@@ -59,7 +60,7 @@ impl Parser<'_> {
     pub(super) fn here_document_bodies(&mut self) -> Parsed<()> {
         for pending in std::mem::take(&mut self.pending) {
             let start = self.at;
-            let mut raw = self.lines_until(&pending).to_owned();
+            let mut raw = Cow::from(self.lines_until(&pending));
             if pending.strips_tabs {
                 raw = raw.split_inclusive('\n').map(|line| line.trim_start_matches('\t')).collect();
             }
@@ -70,13 +71,13 @@ impl Parser<'_> {
                 self.spend(raw.len())?;
                 body.push_text(&raw, true);
             }
-            pending.body.get_or_init(|| Word { raw, start: self.base + start, ..body });
+            pending.body.get_or_init(|| Word { raw: self.as_written(&raw), start: self.base + start, ..body });
         }
         Ok(())
     }
 
     /// As in bash, the end of the input also ends a body.
-    fn lines_until(&mut self, pending: &PendingBody) -> &str {
+    fn lines_until(&mut self, pending: &PendingBody) -> &'a str {
         let start = self.at;
         while self.peek().is_some() {
             let line_start = self.at;

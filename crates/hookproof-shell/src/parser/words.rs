@@ -15,9 +15,15 @@ enum Place {
     },
 }
 
-const fn starts_special(byte: u8) -> bool {
-    matches!(byte, b'\\' | b'\'' | b'"' | b'$' | b'`')
-}
+/// For each byte, whether it only carries an unquoted word on.
+static IS_PLAIN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = !ends_word(byte as u8) && !matches!(byte as u8, b'\\' | b'\'' | b'"' | b'$' | b'`' | b'}');
+        byte += 1;
+    }
+    table
+};
 
 impl Parser<'_> {
     pub(super) fn word(&mut self) -> Parsed<Option<Word>> {
@@ -80,13 +86,13 @@ impl Parser<'_> {
                     word.push_text(self.take(1), quoted);
                 }
                 _ if !ends_word(byte) || in_braces || groups > 0 || (place == Place::Regex && byte == b'|') => {
-                    let is_plain = |byte: &u8| !(ends_word(*byte) || starts_special(*byte) || *byte == b'}');
-                    let length = 1 + self.rest().bytes().skip(1).take_while(is_plain).count();
+                    let after = &self.rest().as_bytes()[1..];
+                    let length = 1 + after.iter().position(|byte| !IS_PLAIN[usize::from(*byte)]).unwrap_or(after.len());
                     word.push_text(self.take(length), quoted);
                 }
                 _ => break,
             }
-            if word.parts.len() > super::MAX_TOKENS {
+            if word.parts.len() > self.limits.tokens {
                 return Err(Problem::TooLarge);
             }
         }
@@ -106,7 +112,11 @@ impl Parser<'_> {
         loop {
             let is_special = |byte: &u8| matches!(byte, b'$' | b'`' | b'\\') || Some(*byte) == closer;
             let rest = self.rest().as_bytes();
-            let text = self.take(rest.iter().position(is_special).unwrap_or(rest.len()));
+            let length = match closer {
+                Some(_) => rest.iter().position(is_special),
+                None => memchr::memchr3(b'$', b'`', b'\\', rest),
+            };
+            let text = self.take(length.unwrap_or(rest.len()));
             if !text.is_empty() {
                 word.push_text(text, true);
             }

@@ -28,6 +28,11 @@ pub fn option_synonyms(words: &[String], option: &str) -> Vec<&'static str> {
         .unwrap_or_default()
 }
 
+/// Whether a program's first operand is known to be a subcommand of its own. Package managers also run binaries by name.
+pub(crate) fn has_subcommands(name: &str) -> bool {
+    !listed("pnpm yarn bun", name) && PROGRAMS.iter().any(|it| !it.subcommands.is_empty() && listed(it.names, name))
+}
+
 /// A command in one standard spelling.
 #[derive(Default)]
 struct Reading {
@@ -49,6 +54,11 @@ impl CommandPattern {
     /// A pattern from its words, which may hold wildcards. `None` if there are none.
     pub fn new(words: Vec<String>) -> Option<Self> {
         Some(Self { program: standard_name(words.first()?), words })
+    }
+
+    /// Whether it asks for more than a program's name, which may be any argument of another: `brew install docker`.
+    pub fn is_specific(&self) -> bool {
+        self.words.len() > 1
     }
 
     /// Whether the command `words` is the one that this names.
@@ -79,6 +89,8 @@ fn standard_name(word: &str) -> String {
     let name = program_name(word);
     match without_version(&name) {
         "grm" => "rm".to_owned(),
+        "hub" => "git".to_owned(),
+        "kubecolor" | "microk8s.kubectl" => "kubectl".to_owned(),
         other => other.to_owned(),
     }
 }

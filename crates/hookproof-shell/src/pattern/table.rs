@@ -68,7 +68,8 @@ const GIT: &[Program] = &[
 
 const NODE_SUBCOMMANDS: &str = "install i in, ci, add, uninstall un remove rm, update up upgrade, publish pub publi publis, \
     unpublish, run run-script, test t, start, exec, dlx, view info show v, help, pack, version, ls list, config, search, \
-    audit, init, link, login, whoami, owner, access, dist-tag, deprecate, docs, explain why, pkg, outdated, workspace";
+    audit, init, link, login, whoami, owner, access, dist-tag, deprecate, docs, explain why, pkg, outdated, workspace, \
+    query, create, cache, diff, fund, prune, rebuild, team, token";
 
 pub(super) static PROGRAMS: &[Program] = &[
     Program { subcommands: "*", special: GIT, ..git("git", GIT_GLOBAL_OPTIONS, "") },

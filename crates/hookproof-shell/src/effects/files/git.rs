@@ -18,7 +18,7 @@ impl Walker<'_> {
         let state = &values(&global, "-C").into_iter().fold(state.clone(), |state, folder| state.moved_to(folder));
         let words = &words[*global.operands.first()?..];
         let arguments = OptionSyntax::valued(VALUED).read(words, 1);
-        let mut paths = operands(&arguments, words);
+        let paths = operands(&arguments, words);
         let is_dry = arguments.has("-n --dry-run");
         let is_summary = arguments.has("--stat --name-only --name-status --numstat --shortstat --quiet");
         for file in values(&arguments, "-F --file") {
@@ -46,6 +46,10 @@ impl Walker<'_> {
                 self.change(&paths, state);
             }
             "clone" => self.change(paths.get(1..).unwrap_or_default(), state),
+            "submodule" if paths.first() == Some(&"add") => self.change(paths.get(2..).unwrap_or_default(), state),
+            "worktree" if paths.first() == Some(&"add") => self.change(paths.get(1..2).unwrap_or_default(), state),
+            // Like `rg`, it passes over the hidden files that secrets are kept in unless it is pointed at them.
+            "grep" => return self.search("rg", words, state),
             "apply" | "am" if !arguments.has("--check --stat --numstat --cached") || arguments.has("--apply") => {
                 let mut diffs: Vec<_> =
                     paths.iter().filter(|path| **path != "-").map(|path| self.content(path, state)).collect();
@@ -53,10 +57,7 @@ impl Walker<'_> {
                 diffs.iter().for_each(|diff| self.apply_diff(diff, state));
             }
             "log" if !arguments.has("-p -u --patch") => {}
-            "show" | "diff" | "log" | "blame" | "annotate" | "cat-file" | "grep" if !is_summary => {
-                if words[0] == "grep" && !arguments.has("-e") && !paths.is_empty() {
-                    paths.remove(0);
-                }
+            "show" | "diff" | "log" | "blame" | "annotate" | "cat-file" if !is_summary => {
                 // `HEAD:path` shows the path as it was.
                 paths
                     .iter()

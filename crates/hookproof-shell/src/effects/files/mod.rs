@@ -11,6 +11,7 @@ use super::state::State;
 use super::{Mode, Text, Walker, is_placeholder, unknown};
 use crate::arguments::{Arguments, OptionSyntax, listed};
 use crate::paths;
+use crate::pattern::has_subcommands;
 
 fn values<'a>(arguments: &Arguments<'a>, names: &str) -> Vec<&'a str> {
     arguments.named(names).filter_map(|flag| flag.value).collect()
@@ -23,6 +24,11 @@ fn operands<'a>(arguments: &Arguments, words: &'a [String]) -> Vec<&'a str> {
 /// `https://host/path` and `host:path` are not on this machine.
 fn is_remote(operand: &str) -> bool {
     !paths::has_drive(operand) && operand.split('/').next().is_some_and(|first| first.contains(':'))
+}
+
+/// Whether the value of `-o` is a format, as in `kubectl get -o wide`, rather than a file.
+fn names_format(value: &str) -> bool {
+    value.contains('=') || listed("json jsonl jsonc yaml yml xml csv tsv table text wide name plain pretty none", value)
 }
 
 impl Walker<'_> {
@@ -43,6 +49,7 @@ impl Walker<'_> {
                     }
                 }
             }
+            "aws" if words.get(1).is_some_and(|service| service == "s3") => self.by_table("aws-s3", &words[1..], state),
             _ => self.by_table(program, words, state),
         }
         None
@@ -59,7 +66,8 @@ impl Walker<'_> {
             // As in `--from-file=key=path`.
             self.touch(Mode::Read, path.rsplit('=').next().unwrap_or(path), None, state);
         }
-        for path in values(&arguments, usage.writes) {
+        let is_unlisted = usage.programs.is_empty();
+        for path in values(&arguments, usage.writes).into_iter().filter(|value| !(is_unlisted && names_format(value))) {
             self.touch(Mode::Write, path, None, state);
         }
         let mut paths = operands(&arguments, words);
@@ -89,9 +97,13 @@ impl Walker<'_> {
             paths.push(".");
         }
         self.touch_operands(usage, &arguments, &paths, state);
-        // Many tools that set up credentials or a sandbox take the command to run after `--`.
-        if let (Role::Guess, Some(separator)) = (usage.operands, arguments.separator) {
-            self.run(&words[separator + 1..], state, &unknown());
+        if !is_unlisted {
+            return;
+        }
+        match arguments.separator {
+            // Many tools that set up credentials or a sandbox take the command to run after `--`.
+            Some(separator) if !has_subcommands(program) => drop(self.run(&words[separator + 1..], state, &unknown())),
+            _ => self.guess_commands(program, words, state),
         }
     }
 

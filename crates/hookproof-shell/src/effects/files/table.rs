@@ -105,14 +105,15 @@ pub(super) static USAGES: &[Usage] = &[
         Role::Name,
         "echo printf ls dir tree stat test [ du df file basename dirname realpath readlink which whereis type command \
         true false : set sleep date pwd man help alias tr seq yes expr let kill pkill pgrep ps lsof lsattr getfacl \
-        eza exa locate mktemp venv virtualenv logger say notify-send write-host write-output test-path get-childitem",
+        eza exa locate mktemp venv virtualenv logger say notify-send write-host write-output test-path get-childitem \
+        tldr info apropos",
         "",
     ),
     // Readers.
     with(
         Role::Read,
         "cat tac nl less more most bat batcat view od hexdump strings wc md5 md5sum sha1sum sha256sum sha512sum shasum \
-        cksum paste column fold fmt rev expand pr cmp comm join zcat zless bzcat xzcat pv",
+        cksum paste column fold fmt rev expand pr cmp comm join zcat zless bzcat xzcat pv code",
         "",
     ),
     with(Role::Read, "head tail ghead gtail", "-n -c --lines --bytes"),
@@ -136,12 +137,18 @@ pub(super) static USAGES: &[Usage] = &[
         ..with(Role::Read, "awk gawk mawk nawk", "-F -v -f --file -e -i")
     },
     Usage { in_place: "-i --inplace --in-place", ..with(Role::Read, "yq tomlq dasel", "-o --output-format -p -I") },
+    Usage {
+        in_place: "-U --update-all",
+        recursive: "*",
+        ..with(Role::Guess, "ast-grep", "-p --pattern -r --rewrite -l")
+    },
     Usage { dry: "-p --preview", ..with(Role::Write, "sd", "") },
-    with(Role::Edit, "ed ex vi vim nvim nano pico emacs micro hx code sudoedit", "-c --cmd -u --eval"),
+    with(Role::Edit, "ed ex vi vim nvim nano pico emacs micro hx sudoedit", "-c --cmd -u --eval"),
     // Writers.
     with(Role::Write, "tee sponge unlink rmdir mkfifo shred dos2unix unix2dos rename setfacl chattr", ""),
     with(Role::Write, "touch truncate fallocate", "-r --reference -d --date -t -s --size -l"),
     with(Role::Write, "mkdir", "-m --mode"),
+    Usage { subcommands: "new init create", ..with(Role::Write, "cargo uv poetry helm", "--name --python --edition") },
     Usage { recursive: "-r -R --recursive", ..with(Role::Write, "rm grm", "") },
     Usage { recursive: "*", ..with(Role::Write, "trash trash-put rimraf del erase rd", "") },
     Usage { leading: Some("--reference"), recursive: "-R --recursive", ..with(Role::Write, "chown chgrp", "") },
@@ -165,6 +172,12 @@ pub(super) static USAGES: &[Usage] = &[
     Usage { recursive: "-r", ..with(Role::Copy, "scp", "-i -P -o -F -J") },
     Usage { recursive: "*", ..with(Role::Copy, "ditto", "") },
     Usage { subcommands: "cp", recursive: "*", ..with(Role::Copy, "docker podman kubectl gsutil", "-n -c") },
+    Usage {
+        subcommands: "cp sync",
+        recursive: "*",
+        dry: "--dryrun",
+        ..with(Role::Copy, "aws-s3", "--exclude --include --profile --region --acl --content-type --cache-control")
+    },
     Usage { in_place: "-d --directory", ..with(Role::Copy, "install", "-m --mode -o -g -t --target-directory") },
     with(Role::Move, "mv gmv", "-t --target-directory -S --suffix"),
     with(Role::Link, "ln", "-t --target-directory -S --suffix"),

@@ -1,12 +1,13 @@
 //! The library calls that build paths, touch files or start commands.
 
-use super::evaluate::{Deed, Evaluator, Value};
+use super::evaluate::{Deed, Evaluator, is_environment};
+use super::value::Value;
 use crate::arguments::listed;
 use crate::effects::{Mode, UNKNOWN};
 
 /// Their result is their owner and their arguments, joined as a path.
 const JOIN: &str = "Path PurePath PosixPath Pathname URL join joinpath resolve absolute abspath realpath expanduser \
-    normpath normalize expand_path str String sorted list glob iglob globSync rglob walk";
+    normpath normalize expand_path str String sorted list glob iglob globSync walk";
 /// Their first path is read.
 const READ: &str = "read_text read_bytes readFile readFileSync createReadStream readTextFile readTextFileSync \
     file_get_contents readfile parse_ini_file read_csv read_json readlines foreach loadEnvFile read_file";
@@ -33,16 +34,24 @@ impl Evaluator<'_> {
         let is_bare = owner.name.is_empty() && owner.items.is_empty();
         let of_files = listed(FILE_MODULES, &owner.name);
         match name {
-            "require" | "__import__" | "import" => return Value { name: nth(0).items.concat(), ..none },
+            "require" | "__import__" | "import" => return Value::default().named(&nth(0).items.concat()),
             "cwd" | "getcwd" | "pwd" => return Value::text("."),
             "home" | "homedir" => return Value::text("~"),
             "iterdir" => return owner.joined("/", &Value::text(UNKNOWN)),
             "with_name" | "with_suffix" => return owner.joined(if name == "with_name" { "/../" } else { "" }, nth(1)),
             "split" if !owner.items.is_empty() || owner.name == "shlex" => {
-                return Value { name: String::new(), ..nth(0).clone() };
+                return nth(0).clone().named("");
             }
+            "items" | "entries" | "filter" | "sort" => return nth(0).clone().named(""),
+            "format" => return owner.filled(&["{}"], arguments.iter()),
+            "rglob" => return owner.joined("/**/", nth(1)),
+            "getenv" | "get" if name == "getenv" || is_environment(owner) => {
+                let set = nth(0).items.first().and_then(|name| (self.environment)(name));
+                return set.map_or_else(|| nth(1).clone(), Value::text);
+            }
+            "chdir" => self.deeds.extend(nth(0).items.first().cloned().map(Deed::Move)),
             _ if listed(JOIN, name) => {
-                let first = Value { name: String::new(), ..nth(0).clone() };
+                let first = nth(0).clone().named("");
                 return all.iter().skip(1).take(16).fold(first, |path, next| path.joined("/", next));
             }
             "open" | "openSync" | "fopen" => self.open(&all),

@@ -1,63 +1,44 @@
 //! Follows strings through a short program, as far as the calls that take them for paths or commands.
 //!
-//! This is one pass over the tokens with no grammar, so that it serves every language and no syntax error stops it.
+//! This is a pass over the tokens with no grammar, so that it serves every language and no syntax error stops it.
 
 use std::collections::HashMap;
 use std::iter::Peekable;
 
+use super::functions::Calls;
 use super::tokens::{Language, Token, Tokens};
+use super::value::{LONGEST, MAX_NAMES, Value};
 use crate::effects::{Mode, UNKNOWN};
 
-const MAX_ITEMS: usize = 256;
-const LONGEST: usize = 1 << 16;
+const MOST_CALLS_DEEP: usize = 3;
+/// Reading a term takes about as long as this many words of a command.
+const TERM_COST: usize = 12;
 
 /// What a program does outside itself.
 pub(super) enum Deed {
-    Touch { mode: Mode, path: String, is_recursive: bool },
+    Touch {
+        mode: Mode,
+        path: String,
+        is_recursive: bool,
+    },
+    /// The working directory changes.
+    Move(String),
     Line(String),
     Words(Vec<String>),
-}
-
-/// What is known of an expression.
-#[derive(Clone, Default)]
-pub(super) struct Value {
-    /// The strings that it may be, or that it lists. Empty if it is not known to be text.
-    pub items: Vec<String>,
-    pub is_list: bool,
-    /// The name or module that it goes by, as `os` in `os.remove`, or the keyword that it is passed under.
-    pub name: String,
-}
-
-impl Value {
-    pub fn text(text: impl Into<String>) -> Self {
-        Self { items: vec![text.into()], ..Self::default() }
-    }
-
-    pub fn items_or_unknown(&self) -> Vec<String> {
-        if self.items.is_empty() { vec![UNKNOWN.to_string()] } else { self.items.clone() }
-    }
-
-    /// Every way of following this with `glue` and then `other`.
-    pub fn joined(&self, glue: &str, other: &Self) -> Self {
-        if self.items.is_empty() && other.items.is_empty() {
-            return Self::default();
-        }
-        let (heads, tails) = (self.items_or_unknown(), other.items_or_unknown());
-        let pairs = heads.iter().flat_map(|head| tails.iter().map(move |tail| [head, glue, tail]));
-        let fitting = pairs.take(MAX_ITEMS).filter(|[head, _, tail]| head.len() + tail.len() < LONGEST);
-        Self { items: fitting.map(|pieces| pieces.concat()).collect(), ..Self::default() }
-    }
-
-    fn size(&self) -> usize {
-        self.items.iter().map(|item| 1 + item.len() / 256).sum()
-    }
 }
 
 pub(super) struct Evaluator<'a> {
     pub language: Language,
     pub deeds: Vec<Deed>,
-    tokens: Peekable<Tokens<'a>>,
-    variables: HashMap<&'a str, Value>,
+    pub tokens: Peekable<Tokens<'a>>,
+    pub variables: HashMap<&'a str, Value>,
+    /// What `import a as b` has renamed.
+    aliases: HashMap<&'a str, String>,
+    pub environment: &'a dyn Fn(&str) -> Option<String>,
+    pub calls: Calls<'a>,
+    pub earlier_calls: Calls<'a>,
+    /// The value whose method is being called, as in `paths.forEach(…)`.
+    pub iterated: Value,
     depth: usize,
     /// Set past the limit on nesting or on work.
     pub has_given_up: bool,
@@ -66,29 +47,47 @@ pub(super) struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     /// Reads `program`, which is given `arguments` on its command line.
-    pub fn read(language: Language, program: &'a str, arguments: &[String]) -> Self {
-        let arguments = Value { items: arguments.iter().take(MAX_ITEMS).cloned().collect(), ..Value::default() };
-        let mut evaluator = Self {
-            language,
-            deeds: Vec::new(),
-            tokens: Tokens { language, rest: program }.peekable(),
-            variables: ["argv", "ARGV", "$ARGV", "$argv"].map(|name| (name, arguments.clone())).into(),
-            depth: 0,
-            has_given_up: false,
-            work: 0,
+    pub fn read(
+        language: Language,
+        program: &'a str,
+        arguments: &[String],
+        environment: &'a dyn Fn(&str) -> Option<String>,
+    ) -> Self {
+        let arguments = Value::any_of(arguments.iter().cloned());
+        let pass = |earlier_calls: Calls<'a>, work: usize| {
+            let mut evaluator = Self {
+                language,
+                deeds: Vec::new(),
+                tokens: Tokens { language, rest: program }.peekable(),
+                variables: ["argv", "ARGV", "$ARGV", "$argv"].map(|name| (name, arguments.clone())).into(),
+                aliases: HashMap::new(),
+                environment,
+                calls: earlier_calls.keys().map(|name| (*name, Vec::new())).collect(),
+                earlier_calls,
+                iterated: Value::default(),
+                depth: 0,
+                has_given_up: false,
+                work,
+            };
+            while evaluator.tokens.peek().is_some() && !evaluator.has_given_up {
+                evaluator.bracketed();
+            }
+            evaluator
         };
-        while evaluator.tokens.peek().is_some() && !evaluator.has_given_up {
-            evaluator.bracketed();
+        let mut evaluator = pass(Calls::new(), 0);
+        // Each pass carries arguments one function further.
+        for _ in 0..if evaluator.calls.is_empty() { 0 } else { MOST_CALLS_DEEP } {
+            evaluator = pass(evaluator.calls, evaluator.work);
         }
         evaluator
     }
 
-    fn eat(&mut self, mark: char) -> bool {
+    pub fn eat(&mut self, mark: char) -> bool {
         self.tokens.next_if_eq(&Token::Mark(mark)).is_some()
     }
 
-    fn spend(&mut self, value: Value) -> Value {
-        self.work += 1 + value.size();
+    pub fn spend(&mut self, value: Value) -> Value {
+        self.work += TERM_COST + value.size();
         self.has_given_up |= self.work > crate::effects::MAX_WORK;
         value
     }
@@ -98,30 +97,64 @@ impl<'a> Evaluator<'a> {
         self.depth += 1;
         self.has_given_up |= self.depth > crate::MAX_DEPTH;
         let mut parts = Vec::new();
-        let mut part = None;
+        let (mut part, mut key): (Option<Value>, Option<Value>) = (None, None);
+        let mut statement = None;
         while let Some(token) = self.tokens.peek().copied().filter(|_| !self.has_given_up) {
+            let first = *statement.get_or_insert(token);
             match token {
                 Token::Mark(mark) if !"([{".contains(mark) => {
                     self.tokens.next();
                     match mark {
                         ')' | ']' | '}' => break,
-                        ',' => parts.push(part.take().unwrap_or_default()),
+                        ',' => parts.push(entry(key.take(), part.take())),
+                        ':' if self.depth > 1 && part.as_ref().is_some_and(|it| !it.items.is_empty()) => {
+                            key = part.take()
+                        }
+                        ':' if self.language == Language::Python => self.annotation(first, part.as_ref()),
+                        '\n' | ';' => statement = None,
                         '.' => drop(self.member_of(Value::default())),
-                        '>' | '<' if self.language == Language::Awk => self.redirection(mark),
+                        '>' | '<' if self.language == Language::Awk => self.redirection(mark, first, part.as_ref()),
                         _ => {}
                     }
                 }
-                Token::Name("for") => self.loop_header(),
+                Token::Name(keyword @ ("for" | "def" | "function" | "as")) => {
+                    self.tokens.next();
+                    match keyword {
+                        "for" => self.loop_header(),
+                        "as" => self.alias(part.take().unwrap_or_default()),
+                        _ => self.definition(),
+                    }
+                }
                 _ => part = Some(self.expression()),
             }
         }
         self.depth -= 1;
-        parts.extend(part);
+        parts.extend(part.map(|last| entry(key, Some(last))));
         parts
     }
 
-    fn redirection(&mut self, mark: char) {
-        if let Some(Token::Text { body, .. }) = self.tokens.peek() {
+    /// Reads `Type = value` after `name:` at the start of a statement.
+    fn annotation(&mut self, first: Token<'a>, before: Option<&Value>) {
+        if let Token::Name(name) = first
+            && before.is_some_and(|value| value.name == name)
+            && !matches!(name, "else" | "try" | "finally" | "except")
+        {
+            let value = self.expression();
+            self.variables.insert(name, value);
+        }
+    }
+
+    fn alias(&mut self, imported: Value) {
+        if let Some(Token::Name(name)) = self.tokens.peek() {
+            self.aliases.insert(name, imported.name);
+        }
+    }
+
+    /// In awk, `>` and `<` compare unless they follow `print` and `getline`.
+    fn redirection(&mut self, mark: char, first: Token<'a>, before: Option<&Value>) {
+        let redirects = matches!(first, Token::Name("print" | "printf" | "getline"))
+            || self.depth > 1 && before.is_some_and(|it| !it.name.starts_with('$'));
+        if let Some(Token::Text { body, .. }) = self.tokens.peek().filter(|_| redirects) {
             let mode = if mark == '>' { Mode::Write } else { Mode::Read };
             self.deeds.push(Deed::Touch { mode, path: (*body).to_owned(), is_recursive: false });
         }
@@ -130,13 +163,15 @@ impl<'a> Evaluator<'a> {
     /// Binds the names of `for a, b in items` and `for (const a of items)`.
     fn loop_header(&mut self) {
         let mut names = Vec::new();
-        let is_header = |token: &Token| matches!(token, Token::Name(_) | Token::Mark('(' | ','));
+        let is_header = |token: &Token| matches!(token, Token::Name(_) | Token::Mark('(' | ')' | '[' | ']' | ','));
         while let Some(token) = self.tokens.next_if(is_header) {
             match token {
                 Token::Name("in" | "of") => {
-                    let each = Value { is_list: false, ..self.expression() };
-                    return self.variables.extend(names.into_iter().take(8).map(|name| (name, each.clone())));
+                    let (all, count) = (self.expression(), names.len());
+                    let bound = names.into_iter().take(MAX_NAMES).enumerate();
+                    return self.variables.extend(bound.map(|(index, name)| (name, all.element(index, count))));
                 }
+                Token::Name("const" | "let" | "var" | "await") => {}
                 Token::Name(name) => names.push(name),
                 _ => {}
             }
@@ -146,6 +181,9 @@ impl<'a> Evaluator<'a> {
     fn expression(&mut self) -> Value {
         let mut targets = Vec::new();
         let mut value = loop {
+            if self.language == Language::JavaScript && self.arrow_function(targets.last().copied()) {
+                return Value::default();
+            }
             let first = self.tokens.peek().copied();
             let value = self.term();
             match first {
@@ -153,6 +191,10 @@ impl<'a> Evaluator<'a> {
                 _ => break value,
             }
         };
+        if self.language == Language::Python && self.eat('%') {
+            let values = self.term().unpacked();
+            value = self.spend(value.filled(&["%s", "%d"], values.iter()));
+        }
         loop {
             let concatenates = self.eat('+') || (self.language == Language::Perlish && self.eat('.'));
             if !(concatenates || self.eat('/')) || self.has_given_up {
@@ -160,7 +202,7 @@ impl<'a> Evaluator<'a> {
             }
             let next = self.term();
             value = self.spend(if value.is_list {
-                list(&[value, next])
+                Value::list(&[value, next])
             } else {
                 value.joined(if concatenates { "" } else { "/" }, &next)
             });
@@ -186,7 +228,7 @@ impl<'a> Evaluator<'a> {
             Some(Token::Name(name)) => self.member(&Value::default(), name),
             Some(Token::Mark(opener)) => match &self.bracketed()[..] {
                 [only] if opener == '(' => only.clone(),
-                parts => list(parts),
+                parts => Value::list(parts),
             },
         };
         loop {
@@ -194,8 +236,11 @@ impl<'a> Evaluator<'a> {
             if self.has_given_up {
                 return value;
             } else if self.eat('[') {
-                self.bracketed();
-                value = Value { items: value.items, ..Value::default() };
+                let index = self.bracketed().pop().unwrap_or_default();
+                value = match &index.items[..] {
+                    [name] if is_environment(&value) => Value::any_of((self.environment)(name)),
+                    _ => Value::any_of(value.items),
+                };
             } else if !self.eat('.') {
                 return value;
             } else {
@@ -219,8 +264,15 @@ impl<'a> Evaluator<'a> {
     /// Reads `owner.name` or a bare `name`, with the call that follows it.
     fn member(&mut self, owner: &Value, name: &'a str) -> Value {
         if self.eat('(') {
+            let outer = std::mem::replace(&mut self.iterated, owner.clone());
             let arguments = self.bracketed();
-            return self.call(owner, name, &arguments);
+            self.iterated = outer;
+            if let Some(calls) = self.calls.get_mut(name).filter(|_| owner.name.is_empty()) {
+                calls.push(arguments);
+                return Value::default();
+            }
+            let original = self.aliases.get(name).filter(|_| owner.name.is_empty()).cloned();
+            return self.call(owner, original.as_deref().unwrap_or(name), &arguments);
         }
         // Ruby and Perl need no parentheses.
         let has_operand =
@@ -236,12 +288,13 @@ impl<'a> Evaluator<'a> {
             return self.call(owner, name, &arguments);
         }
         let known = match name {
+            _ if is_environment(owner) => (self.environment)(name).map(Value::text),
             "__dirname" => Some(Value::text(".")),
             "parent" => Some(owner.joined("/", &Value::text(".."))).filter(|_| !owner.items.is_empty()),
             _ if owner.name.is_empty() || name == "argv" => self.variables.get(name).cloned(),
             _ => None,
         };
-        Value { name: name.to_owned(), ..known.unwrap_or_default() }
+        known.unwrap_or_default().named(name)
     }
 
     fn string(&mut self, body: &str, interpolates: bool) -> Value {
@@ -263,7 +316,15 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-fn list(parts: &[Value]) -> Value {
-    let items = parts.iter().flat_map(Value::items_or_unknown).take(MAX_ITEMS).collect();
-    Value { items, is_list: true, name: String::new() }
+/// A dictionary's entry as the pair that a loop over it gives, and any other part as it is.
+fn entry(key: Option<Value>, value: Option<Value>) -> Value {
+    let value = value.unwrap_or_default();
+    match key {
+        Some(key) => Value::list(&[key, value]),
+        None => value,
+    }
+}
+
+pub(super) fn is_environment(value: &Value) -> bool {
+    matches!(value.name.as_str(), "environ" | "env" | "ENV") && value.items.is_empty()
 }

@@ -2,7 +2,9 @@
 
 mod calls;
 mod evaluate;
+mod functions;
 mod tokens;
+mod value;
 
 use self::evaluate::{Deed, Evaluator};
 use self::tokens::Language;
@@ -59,6 +61,11 @@ impl Walker<'_> {
             return Some(self.run(&command.collect::<Vec<_>>(), state, input).output);
         }
         self.touch(Mode::Read, arguments.value("--env-file").unwrap_or_default(), None, state);
+        if arguments.named("-r --require --import").any(|flag| flag.value == Some("dotenv/config"))
+            && arguments.has(interpreter.code)
+        {
+            self.touch(Mode::Read, ".env", None, state);
+        }
         let code: Vec<_> = arguments.named(interpreter.code).filter_map(|flag| flag.value).collect();
         let rest = &words[arguments.operands.first().copied().unwrap_or(words.len())..];
         let (code, parameters) = match rest {
@@ -93,19 +100,25 @@ impl Walker<'_> {
         if !self.spend_on(code) {
             return;
         }
-        let evaluator = Evaluator::read(language, code, parameters);
-        self.spend(if evaluator.has_given_up { usize::MAX } else { evaluator.work });
-        let everything = Selection::everything();
-        for deed in evaluator.deeds {
+        let environment = |name: &str| Some(self.variable(name, state)?.concat());
+        let Evaluator { deeds, has_given_up, work, .. } = Evaluator::read(language, code, parameters, &environment);
+        self.spend(if has_given_up { usize::MAX } else { work });
+        let (everything, mut state) = (Selection::everything(), state.clone());
+        for deed in deeds {
             match deed {
                 Deed::Touch { mode, path, is_recursive } => {
                     let home = path
                         .strip_prefix("~/")
-                        .and_then(|rest| Some(self.variable("HOME", state)?.concat() + "/" + rest));
-                    self.touch(mode, &home.unwrap_or(path), is_recursive.then_some(&everything), state);
+                        .and_then(|rest| Some(self.variable("HOME", &state)?.concat() + "/" + rest));
+                    let path = home.unwrap_or(path);
+                    // A wildcard in a path is what is left of a call to `glob`.
+                    for path in if path.contains('*') { self.glob(&path, &state) } else { vec![path] } {
+                        self.touch(mode, &path, is_recursive.then_some(&everything), &state);
+                    }
                 }
+                Deed::Move(folder) => state = state.moved_to(&folder),
                 Deed::Line(line) => drop(self.deeper(|walker| walker.line(&line, state.clone(), &unknown()))),
-                Deed::Words(words) => drop(self.run(&words, state, &unknown())),
+                Deed::Words(words) => drop(self.run(&words, &state, &unknown())),
             }
         }
     }

@@ -22,6 +22,7 @@ pub(super) enum Token<'a> {
     Mark(char),
 }
 
+#[derive(Clone)]
 pub(super) struct Tokens<'a> {
     pub language: Language,
     pub rest: &'a str,
@@ -64,11 +65,17 @@ impl<'a> Tokens<'a> {
         // A quote inside a regex literal opens no string; ending at the line keeps the damage to that line.
         let spans_lines = is_triple || quote == "`";
         let bytes = text.as_bytes();
-        let mut end = 0;
-        while end < bytes.len() && !bytes[end..].starts_with(quote.as_bytes()) && (spans_lines || bytes[end] != b'\n') {
-            end += if bytes[end] == b'\\' { 2 } else { 1 };
-        }
-        let (body, after) = text.split_at(end.min(text.len()));
+        let line_end = if spans_lines { b'\\' } else { b'\n' };
+        let mut from = 0;
+        let end = loop {
+            let found = bytes.get(from..).and_then(|rest| memchr::memchr3(quote.as_bytes()[0], b'\\', line_end, rest));
+            match found.map(|offset| from + offset) {
+                Some(at) if bytes[at] == b'\\' => from = at + 2,
+                Some(at) if bytes[at] != b'\n' && !text[at..].starts_with(quote) => from = at + 1,
+                at => break at.unwrap_or(text.len()),
+            }
+        };
+        let (body, after) = text.split_at(end);
         self.rest = after.strip_prefix(quote).unwrap_or(after);
         match (self.language, quote) {
             (Language::Perlish, "`") => Token::Backticks(body),
