@@ -12,6 +12,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -31,25 +32,33 @@ def lay_out(case: Case, root: Path) -> None:
         file.chmod(int(spec.get("mode", "644"), 8))
 
 
-def jailed(claude: Path, case: Case, argv: list[str], keep: Path | None = None) -> str:
-    """Runs argv where the case is /case, its managed/ is the machine's managed folder, and only loopback exists."""
-    with tempfile.TemporaryDirectory() as scratch:
-        root = keep / case["name"] if keep else Path(scratch, "case")
-        lay_out(case, root)
-        mounts = {"/usr": "/usr", str(claude): "/opt/bin/claude", str(Path(__file__).parent): "/opt/tools"}
-        mounts |= {str(root / "managed"): "/etc/claude-code"}
-        mounts |= {path: path for path in ("/etc/alternatives", "/etc/hosts", "/etc/ld.so.cache")}
-        command = ["bwrap", "--unshare-all", "--die-with-parent", "--uid", "1000", "--gid", "1000", "--clearenv"]
-        command += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", str(root), "/case"]
-        command += [word for outside, inside in mounts.items() for word in ("--ro-bind-try", outside, inside)]
-        command += [word for top in ("bin", "lib", "lib64", "sbin") for word in ("--symlink", f"usr/{top}", f"/{top}")]
-        command += ["/usr/bin/env", "HOME=/case/home", "PATH=/opt/bin:/usr/bin", "LANG=C.UTF-8", "MARKS=/case/marks"]
-        done = subprocess.run(
-            command + argv, input=json.dumps(case), capture_output=True, text=True, timeout=180, check=False
-        )
+def run_in(
+    root: Path, programs: Mapping[str, Path], argv: list[str], stdin: str = ""
+) -> subprocess.CompletedProcess[str]:
+    """Runs argv where root is /case, its managed/ is the machine's managed folder, and only loopback exists."""
+    mounts = {"/usr": "/usr", str(Path(__file__).parent): "/opt/tools", str(root / "managed"): "/etc/claude-code"}
+    mounts |= {str(path): f"/opt/bin/{name}" for name, path in programs.items()}
+    mounts |= {path: path for path in ("/etc/alternatives", "/etc/hosts", "/etc/ld.so.cache")}
+    command = ["bwrap", "--unshare-all", "--die-with-parent", "--uid", "1000", "--gid", "1000", "--clearenv"]
+    command += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", str(root), "/case"]
+    command += [word for outside, inside in mounts.items() for word in ("--ro-bind-try", outside, inside)]
+    command += [word for top in ("bin", "lib", "lib64", "sbin") for word in ("--symlink", f"usr/{top}", f"/{top}")]
+    command += ["/usr/bin/env", "HOME=/case/home", "PATH=/opt/bin:/usr/bin", "LANG=C.UTF-8", "MARKS=/case/marks"]
+    return subprocess.run(command + argv, input=stdin, capture_output=True, text=True, timeout=180, check=False)
+
+
+def play(root: Path, programs: Mapping[str, Path], case: Case) -> Case:
+    """What the `claude` among the programs does with a case that is laid out in root."""
+    done = run_in(root, programs, ["python3", "-B", "/opt/tools/session.py"], json.dumps(case))
     if done.returncode:
-        raise RuntimeError(f"{case.get('name')}: {done.stderr}")
-    return done.stdout
+        raise RuntimeError(f"{case['name']}: {done.stderr}")
+    seen: Case = json.loads(done.stdout)
+    return seen
+
+
+def version_of(claude: Path) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        return run_in(Path(scratch), {"claude": claude}, ["claude", "--version"]).stdout.split()[0]
 
 
 def main() -> None:
@@ -62,7 +71,7 @@ def main() -> None:
     args = parser.parse_args()
 
     programs = [path.resolve() for path in args.claude]
-    versions = {path: jailed(path, {}, ["claude", "--version"]).split()[0] for path in programs}
+    versions = {path: version_of(path) for path in programs}
     cases = [json.loads(line) for line in args.cases.read_text().splitlines()]
     runs = [
         (case, claude)
@@ -71,8 +80,10 @@ def main() -> None:
     ]
 
     def observe(case: Case, claude: Path) -> None:
-        keep = args.keep and args.keep.resolve() / versions[claude]
-        seen = json.loads(jailed(claude, case, ["python3", "-B", "/opt/tools/session.py"], keep))
+        with tempfile.TemporaryDirectory() as scratch:
+            root = (args.keep or Path(scratch)).resolve() / versions[claude] / case["name"]
+            lay_out(case, root)
+            seen = play(root, {"claude": claude}, case)
         case["observed"] = dict(sorted((case.get("observed", {}) | {versions[claude]: seen}).items()))
 
     try:

@@ -108,7 +108,8 @@ pub fn launch<W: AsRef<str>>(words: &[W]) -> Option<Launch<'_>> {
 
 /// Whether starting another program is all that `program` is for.
 pub(crate) fn only_launches(program: &str) -> bool {
-    table::LAUNCHERS.iter().any(|launcher| launcher.subcommands.is_empty() && listed(launcher.programs, program))
+    let is_plain = |launcher: &&Launcher| launcher.subcommands.is_empty() && launcher.operands != Operands::Other;
+    table::LAUNCHERS.iter().filter(is_plain).any(|launcher| listed(launcher.programs, program))
 }
 
 /// Splits `NAME=value`.
