@@ -24,8 +24,12 @@ CASES = Path(__file__).resolve().parents[2] / "crates/hookproof/tests/cases"
 DELEGATION = {"description": "d", "prompt": "p", "subagent_type": "general-purpose", "run_in_background": False}
 # What hookproof reads. Nothing else is stored, and so none of Claude Code's own prompts.
 FIELDS = "type subtype uuid timestamp cwd version isSidechain isMeta permissionMode attributionAgent toolDenialKind"
+RUN_FIELDS = (
+    "type hookName hookEvent toolUseID command stdout stderr decision exitCode durationMs timedOut blockingError"
+)
 LOGGED = re.compile(
-    r'\] ("?Hook \w+(:\S+)? \(|(Hooks: )?\w+(:\S+)? \[.*\] (\w+ with status|timed out|failed to|cancelled)'
+    r'\] ("?Hook \w+ \(.*\) returned permissionDecision|"Hook PreToolUse:\S+ \(PreToolUse\) error:\\n(?!.*Expected schema)'
+    r"|(Hooks: )?\w+(:\S+)? \[.*\] (\w+ with status|timed out|failed to|cancelled)"
     r"|\[Stall\] tool_dispatch_start|Watching for changes in setting|Detected change)"
 )
 
@@ -102,7 +106,10 @@ def reduced(record: Json) -> Json | None:
     content = record.get("message", {}).get("content", record.get("content", ""))
     is_about_hook = isinstance(content, str) and re.match(r"\w+ (hook feedback|operation blocked by hook):", content)
     if "hookEvent" in record.get("attachment", {}):
-        return kept | {"attachment": record["attachment"]}
+        run = {name: value for name, value in record["attachment"].items() if name in RUN_FIELDS.split()}
+        if "stderr" in run:
+            run["stderr"] = re.sub(r"\s*Expected schema:.*", "", run["stderr"], flags=re.DOTALL)
+        return kept | {"attachment": run}
     if record["type"] == "system" and "hookInfos" in record:
         return kept | {"hookInfos": record["hookInfos"]}
     if record["type"] == "system" and is_about_hook:

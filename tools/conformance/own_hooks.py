@@ -62,6 +62,7 @@ def guard(refusal: str, reader: str = "jq") -> str:
 def wrap_scenes() -> Iterator[Scene]:
     """Each hook bare and wrapped, so that it is the wrapper that is seen to make the difference."""
     stop = hooked("echo go on >&2; exit 2", "Stop")
+    cut_short = hooked('sleep 3; echo late >> "$MARKS"', timeout=1) | {"calls": bash("sleep 4")["calls"]}
     for name, case, bare, wrapped in [
         ("a healthy gate", hooked(guard(REFUSE)), TOLD, TOLD),
         ("a healthy gate and a harmless call", hooked(guard(REFUSE)) | bash("true"), RAN, RAN),
@@ -74,6 +75,7 @@ def wrap_scenes() -> Iterator[Scene]:
         ("a refusal with exit 1", hooked(guard("echo TOK_WHY is not allowed >&2; exit 1")), RAN, TOLD),
         ("a crash", hooked("set -u; echo $UNSET\n" + guard(REFUSE)), RAN, REFUSED),
         ("a timeout", hooked(guard(f"sleep 30; {REFUSE}"), timeout=3), RAN, REFUSED),
+        ("an observer that is cut short", cut_short, RAN | {"fired": []}, RAN | {"fired": []}),
         ("a Stop loop", stop, {"turns": 9}, {"turns": 6}),
     ]:
         yield Scene(f"{name}, bare", case, bare)
@@ -96,13 +98,16 @@ def gate_scenes() -> Iterator[Scene]:
     yield Scene("a rule that asks", bash("git reset --hard"), {"call": "asked"}, init)
     yield Scene("a rule that is off", DELETE, RAN, f"{init}; hookproof disable recursive-delete --for 1h")
     yield Scene("Claude switches a rule off", bash("hookproof disable force-push"), {"call": "asked"}, init)
+    unprompted = bash("hookproof disable force-push") | {"args": ["--permission-mode", "bypassPermissions"]}
+    yield Scene("and does so with prompts off", unprompted, {"call": "asked"}, init)
     yield Scene("Claude empties the rules", bash(f"echo > {rules}"), {"call": "asked"}, init)
-    yield Scene("broken rules", bash("true"), REFUSED, f"{init}; echo [ >> {rules}", shows=["Mend the file"])
+    yield Scene("broken rules", bash("true"), REFUSED, f"{init}; echo '[[rule]]' >> {rules}", shows=["Mend the file"])
     yield Scene("a gate without hookproof", bash("true"), REFUSED, init, has_hookproof=False, shows=["not found"])
     # `test --live` sends one event, and these two need a whole turn.
     failing, example = "echo hullo > greeting.txt", "tests-must-pass"
+    passing_later = "echo 'test -e tried || { touch tried; exit 1; }' > run-tests.sh"
     yield Scene("the tests never pass", bash(), {"turns": 4}, failing, example, shows=["let the turn end"])
-    yield Scene("the tests pass", bash(), {"turns": 1}, example=example)
+    yield Scene("the tests pass at the second try", bash(), {"turns": 2}, passing_later, example)
 
 
 def stage(root: Path, case: Json, example: str | None) -> None:
@@ -121,6 +126,12 @@ def fault_in_scene(scene: Scene, programs: Mapping[str, Path]) -> str | None:
         present = {name: path for name, path in programs.items() if scene.has_hookproof or name != "hookproof"}
         seen = play(root, present, scene.case | {"name": scene.name})
         transcript = "".join(path.read_text() for path in root.glob("home/.claude/projects/*/*.jsonl"))
+        status = json.loads(
+            run_in(root, programs, ["hookproof", "-C", "/case/project", "status", "--format=json"]).stdout
+        )
+    absences = [it["message"] for it in status["problems"] if it["kind"] in ("silent", "missed-edit", "not-loaded")]
+    if absences and scene.has_hookproof:
+        return f"status says: {absences}"
     missing = [text for text in scene.shows if text not in transcript]
     return f"saw {seen}, without {missing}" if missing or seen | scene.expect != seen else None
 

@@ -1,5 +1,7 @@
 //! What a run came to. The engine says what Claude Code made of it; this adds what the hook was trying to do.
 
+use std::borrow::Cow;
+
 use hookproof_engine::{Answer, Completion, Decision, Ending, Event, Handler, Release, read_answer};
 use hookproof_runtime::journal::{Decided, Note};
 use serde::Serialize;
@@ -115,10 +117,11 @@ impl Verdict {
         Self { effect, detail: detail.into() }
     }
 
-    /// Judges a run from its output, and from what Claude Code makes of that.
-    pub fn of(event: Event, completion: &Completion, answer: &Answer, profile: &Profile) -> Self {
+    /// Judges a run from its output, and from what Claude Code makes of that. `call` is the command or path it was for.
+    pub fn of(event: Event, completion: &Completion, answer: &Answer, profile: &Profile, call: &str) -> Self {
+        let completion = &without_echoes(completion, call);
         if answer.reason.is_some() && answer.decision != Decision::Ask || answer.decision == Decision::Block {
-            let verdict = Self::of_objection(event, answer.reason.as_deref().unwrap_or_default(), profile);
+            let verdict = Self::of_objection(event, answer.reason.as_deref().unwrap_or_default(), profile, call);
             let is_failure = answer.failure.is_some() && verdict.effect.blocks();
             return if is_failure { Self { effect: Effect::BlockedByFailure, ..verdict } } else { verdict };
         }
@@ -153,23 +156,23 @@ impl Verdict {
     }
 
     /// Judges what a source saw. The handler's settings may have changed since, so they are left out of it.
-    pub(crate) fn of_seen(event: Event, seen: &Seen, release: &Release, profile: &Profile) -> Self {
+    pub(crate) fn of_seen(event: Event, seen: &Seen, release: &Release, profile: &Profile, call: &str) -> Self {
         let read = |completion, in_background| {
             let answer = read_answer(release, event, &Handler { in_background, ..Handler::command("") }, completion);
-            Self::of(event, completion, &answer, profile)
+            Self::of(event, completion, &answer, profile, call)
         };
         match seen {
             Seen::Ran => Self::new(Effect::Passed, ""),
             Seen::Ended(completion) => read(completion, false),
             Seen::Background(completion) => read(completion, true),
-            Seen::Failed(completion) => Self::of_failure(event, completion, None, profile),
-            Seen::Objected(reason) => Self::of_objection(event, reason, profile),
+            Seen::Failed(completion) => Self::of_failure(event, &without_echoes(completion, call), None, profile),
+            Seen::Objected(reason) => Self::of_objection(event, reason, profile, call),
             Seen::Journalled(decided, note) => Self::of_entry(*decided, *note),
         }
     }
 
-    fn of_objection(event: Event, reason: &str, profile: &Profile) -> Self {
-        match (event.has_veto(), breakdown(reason)) {
+    fn of_objection(event: Event, reason: &str, profile: &Profile, call: &str) -> Self {
+        match (event.has_veto(), breakdown(&without_echo(reason, call))) {
             // A Stop hook quotes the errors of the build that it checks.
             (true, Some(_)) if !event.is_stop() && !says_own_refusal(reason, profile) => {
                 Self::new(Effect::BlockedByFailure, reason)
@@ -184,11 +187,12 @@ impl Verdict {
 
     fn of_failure(event: Event, completion: &Completion, failure: Option<&str>, profile: &Profile) -> Self {
         let stderr = completion.stderr.trim();
-        // A traceback ends in what went wrong; everything else starts with it.
+        // Python's trace ends in what went wrong, Node's quotes the source first, and everything else starts with it.
         let line = if stderr.starts_with("Traceback") {
             stderr.lines().last()
         } else {
-            breakdown(stderr).or(stderr.lines().next())
+            let is_thrown = |line: &&str| line.split([':', ' ']).next().is_some_and(|first| first.ends_with("Error"));
+            breakdown(stderr).or_else(|| stderr.lines().find(is_thrown)).or(stderr.lines().next())
         };
         let how = match (&completion.ending, attempt(event, completion, profile), failure) {
             (Ending::TimedOut(_), ..) => return Self::new(Effect::TimedOut, completion.ending.to_string()),
@@ -217,6 +221,20 @@ impl Verdict {
 
 fn breakdown(stderr: &str) -> Option<&str> {
     stderr.lines().find(|line| BREAKDOWNS.iter().any(|phrase| line.contains(phrase)))
+}
+
+/// `text` without its copies of a call that itself reads like a breakdown or a refusal. Hooks often log the call.
+fn without_echo(text: &str, call: &str) -> String {
+    let misleads = breakdown(call).is_some() || holds_json_refusal(call) || call.lines().any(announces_refusal);
+    if misleads { text.replace(call, "…") } else { text.to_owned() }
+}
+
+fn without_echoes<'a>(completion: &'a Completion, call: &str) -> Cow<'a, Completion> {
+    if call.is_empty() {
+        return Cow::Borrowed(completion);
+    }
+    let [stdout, stderr] = [&completion.stdout, &completion.stderr].map(|text| without_echo(text, call));
+    Cow::Owned(Completion { stdout, stderr, ..completion.clone() })
 }
 
 fn says_own_refusal(text: &str, profile: &Profile) -> bool {

@@ -1,5 +1,6 @@
 //! Joining the three sources: for one occasion, the hooks that it should have reached and the runs that it had.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hookproof_engine::{Action, Ending, Event, Release, Version};
@@ -84,7 +85,12 @@ impl<'a> History<'a> {
         let is_named = |sighting: &&Sighting| sighting.label != Label::Nameless;
         let exact = self.logs.of_call(occasion).iter().inspect(|logged| logged.is_claimed.store(true, Relaxed));
         for sighting in occasion.sightings.iter().filter(is_named).chain(exact.map(|logged| &logged.sighting)) {
-            joined.add(self.run_of(sighting, self.roster.identify(sighting, &joined.reached), &memo.release));
+            joined.add(self.run_of(
+                sighting,
+                self.roster.identify(sighting, &joined.reached),
+                Some(occasion),
+                &memo.release,
+            ));
         }
         let logged_nearby = self.claim_by_time(occasion, &mut joined, &memo.release);
         for sighting in
@@ -96,7 +102,7 @@ impl<'a> History<'a> {
                 .iter()
                 .find(|run| is_objection && run.event == sighting.event && run.verdict.effect.blocks());
             let who = objector.map_or_else(|| self.roster.identify(sighting, &joined.reached), |run| run.who.clone());
-            joined.add(self.run_of(sighting, who, &memo.release));
+            joined.add(self.run_of(sighting, who, Some(occasion), &memo.release));
         }
         if occasion.fate().is_some_and(Fate::went_ahead) {
             // The hook says that it blocked, and the call ran: something between the two lost its answer.
@@ -120,8 +126,33 @@ impl<'a> History<'a> {
         joined
     }
 
-    pub(crate) fn run_of(&self, sighting: &Sighting, who: Who, release: &Release) -> Run {
-        let verdict = Verdict::of_seen(sighting.event, &sighting.seen, release, self.roster.profile(&who));
+    /// The logged runs that no occasion has taken. They are of events and sessions that no transcript shows.
+    pub(crate) fn runs_without_occasion(&self) -> Vec<Run> {
+        let (roster, left) = (&self.roster, self.logs.all().filter(|logged| !logged.is_claimed.load(Relaxed)));
+        let run = |Logged { sighting, .. }: &Logged| {
+            self.run_of(sighting, roster.identify(sighting, &[]), None, &roster.registry.launch.release)
+        };
+        let (mut runs, mut logged): (Vec<_>, Vec<_>) = left.map(run).partition(|run| run.sources == [Source::Journal]);
+        // `gate` writes an entry for each rule that was lifted.
+        runs.dedup_by(|run, before| (&run.who, run.time) == (&before.who, before.time));
+        let journalled: BTreeSet<_> = runs.iter().map(|run| (&run.who, run.time)).collect();
+        let is_journalled = |Run { who, time, .. }: &Run| {
+            let next = journalled.range((who, time.plus(-SLACK))..).next();
+            next.is_some_and(|(other, at)| *other == who && *at <= time.plus(SLACK))
+        };
+        logged.retain(|run| !is_journalled(run));
+        runs.append(&mut logged);
+        runs
+    }
+
+    fn run_of(&self, sighting: &Sighting, who: Who, occasion: Option<&Occasion>, release: &Release) -> Run {
+        let judge = |call| Verdict::of_seen(sighting.event, &sighting.seen, release, self.roster.profile(&who), call);
+        let mut verdict = judge("");
+        // Parsing the call's input is slow, and can only clear a hook.
+        let call = occasion.filter(|it| verdict.effect != Effect::Passed && it.call.is_some()).map(Occasion::summary);
+        if let Some(call) = &call {
+            verdict = judge(call);
+        }
         let Sighting { event, time, duration_ms, source, .. } = *sighting;
         Run { who, event, time, verdict, duration_ms, sources: vec![source] }
     }
@@ -157,7 +188,7 @@ impl<'a> History<'a> {
                 continue;
             }
             taken.push(key);
-            let mut run = self.run_of(sighting, who, release);
+            let mut run = self.run_of(sighting, who, Some(occasion), release);
             // A debug log has the exit status without the output, and may be about a call that ran beside this one. Had
             // the hook done anything but pass a call that went ahead, the transcript would say so.
             let is_denial = matches!(sighting.seen, Seen::Objected(_))

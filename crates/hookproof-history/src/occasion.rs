@@ -157,7 +157,7 @@ impl Occasion {
 
     /// The call's input; null for what is no call.
     pub fn input(&self) -> Value {
-        self.call.as_ref().map(ToolCall::parsed_input).unwrap_or_default()
+        self.call.as_ref().map(|call| crate::transcript::parse(&call.input)).unwrap_or_default()
     }
 
     /// The command, path or URL of a call, else its whole input. Secrets are not masked.
@@ -201,15 +201,6 @@ impl Occasion {
             Some(Fate::RanAndFailed) => &[Event::PreToolUse, Event::PostToolUseFailure],
             Some(_) => &[Event::PreToolUse],
         }
-    }
-}
-
-impl ToolCall {
-    fn parsed_input(&self) -> Value {
-        let text = String::from_utf8_lossy(&self.input);
-        // serde refuses half a surrogate pair, which JavaScript may write. Such an input is kept with its escapes spelt out.
-        let spelt_out = || serde_json::from_str(&text.replace("\\\\", "\\u005c").replace("\\ud", "\\\\ud"));
-        serde_json::from_str(&text).or_else(|_| spelt_out()).unwrap_or_default()
     }
 }
 

@@ -85,20 +85,20 @@ impl<'a> Fields<'a> {
         environment.absolute(named.or_else(|| self.text("cwd").map(PathBuf::from)).unwrap_or_default())
     }
 
+    /// The prompt, or the command or path of the call.
+    pub fn subject(&self) -> Option<String> {
+        self.text("prompt").or_else(|| self.tool_input.as_ref()?.text(Tool::named(&self.text("tool_name")?)?.primary?))
+    }
+
     /// A journal entry that says which event this payload is.
     pub fn entry(&self, by: Writer, environment: &Environment, keeps_text: bool) -> Entry {
-        let tool = self.text("tool_name");
-        let subject = || {
-            let field = Tool::named(tool.as_deref()?)?.primary?;
-            self.tool_input.as_ref()?.text(field)
-        };
         Entry {
-            text: keeps_text.then(|| self.text("prompt").or_else(subject)).flatten(),
+            text: keeps_text.then(|| self.subject()).flatten(),
             event: self.text("hook_event_name"),
             project: environment.var("CLAUDE_PROJECT_DIR").map(str::to_owned).or_else(|| self.text("cwd")),
             session: self.text("session_id"),
             tool_use_id: self.text("tool_use_id"),
-            tool,
+            tool: self.text("tool_name"),
             ..Entry::new(by, environment)
         }
     }

@@ -20,7 +20,7 @@ pub enum Program {
     InProject(PathBuf),
     /// Where it is.
     At(PathBuf),
-    /// At a copy, because the running binary is in a place that will not last.
+    /// At a copy, because the running binary is in a place that will not last, or has another name.
     Copied(PathBuf),
 }
 
@@ -37,10 +37,12 @@ impl Program {
         if environment.find_program("hookproof").as_ref().is_some_and(is_lasting) {
             return Ok(Self::OnPath);
         }
+        // A hook is known for hookproof's own by the program's name.
+        let is_renamed = real.file_stem().is_none_or(|name| name != "hookproof");
         let below = project.and_then(|project| real.strip_prefix(project).ok());
         match (below, state_dir(environment)) {
-            (Some(below), _) if !is_passing(below) => Ok(Self::InProject(below.to_owned())),
-            (_, Some(folder)) if is_passing(&real) => copy(&real, &folder.join("bin")).map(Self::Copied),
+            (Some(below), _) if !is_passing(below) && !is_renamed => Ok(Self::InProject(below.to_owned())),
+            (_, Some(folder)) if is_passing(&real) || is_renamed => copy(&real, &folder.join("bin")).map(Self::Copied),
             _ => Ok(Self::At(real)),
         }
     }

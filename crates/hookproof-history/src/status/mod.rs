@@ -5,14 +5,13 @@ mod rows;
 mod tally;
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::Relaxed;
 
 pub use problems::{Gravity, Problem, ProblemKind, counted};
 pub use rows::{HookStatus, LATENCY_BOUNDS, Latency, Slot, State, TIMELINE_SLOTS};
 pub use tally::{Incident, MOST_INCIDENTS};
 
 use self::tally::Tally;
-use crate::{History, Reading, Sessions, Source, Time, Who};
+use crate::{History, Reading, Sessions, Time, Who};
 
 /// What one project's hooks really did. Secrets in it are masked.
 #[derive(Debug)]
@@ -48,22 +47,10 @@ impl Status {
 
 impl History<'_> {
     /// Reads every transcript. `below` are the sessions that were started in the project's subfolders.
-    pub fn status(&self, below: &[Sessions]) -> Status {
+    pub fn status(&self, below: &[&Sessions]) -> Status {
         let (tallies, mut reading) = self.sessions.fold(Tally::default, |tally, occasion| tally.count(self, &occasion));
         let mut tally = tallies.into_iter().reduce(Tally::merged).unwrap_or_default();
-        // What is left in the logs is of events and sessions that no transcript shows.
-        let mut last = None;
-        for logged in self.logs.all().filter(|logged| !logged.is_claimed.load(Relaxed)) {
-            let sighting = &logged.sighting;
-            let run = self.run_of(sighting, self.roster.identify(sighting, &[]), &self.roster.registry.launch.release);
-            // `gate` writes an entry for each rule that was lifted.
-            let identity =
-                Some((run.who.clone(), run.time, sighting.source)).filter(|_| sighting.source == Source::Journal);
-            if identity.is_none() || identity != last {
-                tally.count_run(run, None, self);
-            }
-            last = identity;
-        }
+        self.runs_without_occasion().into_iter().for_each(|run| tally.count_run(run, None, self));
         reading += self.logs.reading.clone();
         let hooks = rows::of(self, &mut tally);
         let problems = problems::of(self, &mut tally, &hooks, below);

@@ -92,7 +92,7 @@ impl Problem {
     }
 }
 
-pub(super) fn of(history: &History<'_>, tally: &mut Tally, rows: &[HookStatus], below: &[Sessions]) -> Vec<Problem> {
+pub(super) fn of(history: &History<'_>, tally: &mut Tally, rows: &[HookStatus], below: &[&Sessions]) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut stale = StaleSessions { history, signs: BTreeMap::new() };
     stale.ask_debug_logs();

@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::record::Record;
+pub(crate) use self::skim::parse;
 use crate::lines::{Line, each_line};
 use crate::{Occasion, Time};
 
@@ -93,11 +94,16 @@ impl Sessions {
     pub fn in_and_below(environment: &Environment, project: &Path, since: Time) -> (Self, Vec<Self>) {
         let mut below = find(environment, Some(project), since);
         let own = below.iter().position(|it| it.project == project).map(|index| below.remove(index));
-        let is_home = environment.home() == Some(project);
-        below.retain(|it| {
-            !is_home && it.project.starts_with(project) && repository_root(&it.project) == repository_root(project)
-        });
+        below.retain(|it| it.is_below(project, environment));
         (own.unwrap_or_else(|| Self { project: project.to_owned(), since, transcripts: Vec::new() }), below)
+    }
+
+    /// Whether they were started in a subfolder of `project`, in the same repository. The home folder is no project.
+    pub fn is_below(&self, project: &Path, environment: &Environment) -> bool {
+        self.project != project
+            && self.project.starts_with(project)
+            && environment.home() != Some(project)
+            && repository_root(&self.project) == repository_root(project)
     }
 
     /// How many sessions there are.

@@ -6,6 +6,9 @@
 
 use std::borrow::Cow;
 
+use hookproof_engine::without_lone_surrogates;
+use serde::de::DeserializeOwned;
+
 /// A position in JSON text. Every method gives `None` where the text is not what it should be.
 pub(super) struct Cursor<'a> {
     rest: &'a [u8],
@@ -22,13 +25,16 @@ impl<'a> Quoted<'a> {
     }
 
     pub fn text(self) -> Cow<'a, str> {
-        let plain = || String::from_utf8_lossy(self.raw());
         match memchr::memchr(b'\\', self.0) {
-            None => plain(),
-            // JavaScript writes half a surrogate pair where it cuts an emoji in two, and serde refuses that.
-            Some(_) => serde_json::from_slice(self.0).map_or_else(|_| plain(), Cow::Owned),
+            None => String::from_utf8_lossy(self.raw()),
+            Some(_) => Cow::Owned(parse(self.0)),
         }
     }
+}
+
+/// The value of JSON as JavaScript writes it; an empty one if it is damaged.
+pub(crate) fn parse<T: DeserializeOwned + Default>(json: &[u8]) -> T {
+    serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(json))).unwrap_or_default()
 }
 
 impl<'a> Cursor<'a> {

@@ -43,7 +43,7 @@ pub(super) fn erased_prompt(text: &str) -> Option<&str> {
 
 /// Whether a user's message is a typed prompt, rather than a command's echo or the mark of an interruption.
 pub(super) fn is_prompt(raw: &[u8]) -> bool {
-    !raw.starts_with(b"<") && !raw.starts_with(b"[Request interrupted")
+    !["<", "/compact", "[Request interrupted"].iter().any(|start| raw.starts_with(start.as_bytes()))
 }
 
 /// What an attachment says that a hook did. `None` for those that only repeat part of another.

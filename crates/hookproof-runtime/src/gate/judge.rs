@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hookproof_config::{Rule, RuleDecision, project_file};
 use hookproof_engine::{Launch, Registry, Runner, Scope, Tool};
-use hookproof_shell::{CommandPattern, Mode, Search, SearchTooLarge, paths, wildcard_matches};
+use hookproof_shell::{CommandPattern, Mode, Search, SearchTooLarge, UNKNOWN, paths, wildcard_matches};
 
 use super::call::{Call, Touch};
 use super::protected::{Protected, Root, with_home};
@@ -148,7 +148,7 @@ impl<'a> Judge<'a> {
                 let protected = protected.get_or_init(|| Protected::new(patterns, roots, is_windows, environment));
                 if let Some(path) = self.reach(protected, touch) {
                     hits.push(Hit {
-                        what: format!("{verb} {:.300}", roots[0].shorten(&path)),
+                        what: format!("{verb} {:.300}", roots[0].shorten(&path).replace(UNKNOWN, "…")),
                         tokens: &touch.access.tokens,
                     });
                     if rule.bypass.is_none() {

@@ -55,7 +55,7 @@ pub fn run(
         Some(event) => {
             let is_gate = || options.gate || means_to_refuse(event, options.action(), &project);
             let role = if options.observer { Role::Observer } else { Role::GateIf(&is_gate) };
-            let repaired = repair::repair(&name, event, &completion, &role, fields.text("prompt").as_deref());
+            let repaired = repair::repair(&name, event, &completion, &role, &fields);
             if event.is_stop() { stop_loop::bound(repaired, &name, options, &fields, environment) } else { repaired }
         }
     };

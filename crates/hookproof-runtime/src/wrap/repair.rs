@@ -2,12 +2,13 @@
 
 use hookproof_engine::{
     ANSWER_FIELDS, Answer, Completion, Decision, Ending, Event, Handler, Moment, OUTPUT_CAP, Output, Release, Version,
-    read_answer,
+    read_answer, without_lone_surrogates,
 };
 use serde_json::{Value, json};
 
 use crate::Reply;
 use crate::journal::Note;
+use crate::payload::Fields;
 use crate::reply::printable;
 use crate::shell::missing_program;
 
@@ -65,9 +66,9 @@ fn read(event: Event, completion: &Completion, version: Version, fails_closed: b
 }
 
 /// Leaves a healthy hook's answer as it is. It may make an answer stricter, and never the reverse.
-pub(super) fn repair(name: &str, event: Event, completion: &Completion, role: &Role, prompt: Option<&str>) -> Repaired {
-    let repaired = mend(name, event, completion, role);
-    match prompt {
+pub(super) fn repair(name: &str, event: Event, completion: &Completion, role: &Role, payload: &Fields) -> Repaired {
+    let repaired = mend(name, event, completion, role, payload);
+    match payload.text("prompt").as_deref() {
         Some(prompt) if repaired.decision == Decision::Block && event.spec().moment == Moment::Prompt => {
             hand_back(repaired, event, prompt)
         }
@@ -75,7 +76,7 @@ pub(super) fn repair(name: &str, event: Event, completion: &Completion, role: &R
     }
 }
 
-fn mend(name: &str, event: Event, completion: &Completion, role: &Role) -> Repaired {
+fn mend(name: &str, event: Event, completion: &Completion, role: &Role, payload: &Fields) -> Repaired {
     let answer = read(event, completion, Version::NEWEST, false);
     let failure = answer.failure.as_ref().map(|_| match completion.ending {
         Ending::TimedOut(_) => Note::TimedOut,
@@ -131,7 +132,13 @@ fn mend(name: &str, event: Event, completion: &Completion, role: &Role) -> Repai
     let is_cut_off = said.starts_with('{')
         && !said.ends_with('}')
         && serde_json::Deserializer::from_str(said).into_iter::<Value>().next().is_some_and(|first| first.is_err());
-    let (how, note) = match (closed.failure.or(closed.unknown), missing_program(&completion.stderr)) {
+    let lacked = missing_program(&completion.stderr).and_then(|_| {
+        // A hook may log the call, which may quote such a complaint.
+        let call = payload.subject().filter(|call| missing_program(call).is_some());
+        let own = call.map_or_else(|| completion.stderr.clone(), |call| completion.stderr.replace(&call, ""));
+        missing_program(&own).map(str::to_owned)
+    });
+    let (how, note) = match (closed.failure.or(closed.unknown), lacked) {
         (Some(how), _) => (format!("{how}\n{said:.2000}"), failure.unwrap_or(Note::Failed)),
         (None, _) if completion.ending == Ending::Exited(2) && event == Event::PermissionRequest => {
             (format!("exit 2: {}", completion.stderr.trim()), Note::AnswerRecovered)
@@ -173,7 +180,8 @@ fn respell(json: &Value, event: Event) -> Option<(Value, Answer)> {
 fn dig(text: &str, event: Event) -> Option<(Value, Answer)> {
     const MOST_FAILED_STARTS: usize = 64;
     let mut found = Vec::new();
-    let (mut rest, mut failed_starts) = (text, 0);
+    let text = without_lone_surrogates(text);
+    let (mut rest, mut failed_starts) = (&*text, 0);
     while let Some(start) = rest.find('{').filter(|_| failed_starts < MOST_FAILED_STARTS) {
         let mut objects = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let Some(Ok(json)) = objects.next() else {

@@ -9,10 +9,11 @@ use hookproof_engine::{
 use hookproof_history::{self as history, Effect, Occasion, Profile, Purpose, Verdict, Who, summarise};
 use hookproof_lint::{Death, Finding, Project, Rule, Rung, Severity, Stray, Target};
 use hookproof_script::{Ending, Part};
+use hookproof_shell::Construct;
 
-use super::respell::{inline_tokens, respellings, runs_what_rule_names, with_call};
+use super::respell::{inline_tokens, respellings, runs_what_rule_names, with_call, with_other_variables};
 use super::symptom::{self, Suspects};
-use super::{Cause, payload_of, profile, profile_of};
+use super::{Cause, payload_of, profile, profile_of, subject_of};
 use crate::Trial;
 use crate::suspect::Suspect;
 
@@ -51,7 +52,9 @@ impl<'a> Inquiry<'a> {
     /// Blames a gate that reading shows to be of no use for any call.
     fn suspect(&mut self, target: &Target<'_>, evidence: &str) -> bool {
         // A gate whose refusals have words, and that said none of them, did not get as far as a decision.
-        let is_wordless = profile(target).refusals.is_empty();
+        let is_redirected = hookproof_shell::parse(&target.hook.handler.action.summary())
+            .is_ok_and(|command| command.constructs().contains(&Construct::Redirect));
+        let is_wordless = is_redirected || profile(target).refusals.is_empty();
         let may_bear = |finding: &&Finding| finding.rule.rung != Rung::Decision || is_wordless;
         let is_fatal = |finding: &&Finding| {
             matches!(finding.death, Some(Death::NeverRuns | Death::NeverBlocks))
@@ -80,7 +83,7 @@ impl<'a> Inquiry<'a> {
 
     fn try_hook(&self, hook: &Hook, payload: &Payload, profile: &Profile) -> (Run, Verdict) {
         let run = self.registry().run_hook(hook, payload, self.trial.sandbox, &self.trial.options);
-        let verdict = Verdict::of(hook.event, &run.completion, &run.answer, profile);
+        let verdict = Verdict::of(hook.event, &run.completion, &run.answer, profile, &subject_of(payload));
         (run, verdict)
     }
 
@@ -93,7 +96,8 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn examine_blocker(&mut self, target: &Target<'_>, run: &Run) -> Option<(String, String, Location)> {
-        let mut verdict = Verdict::of(Event::PreToolUse, &run.completion, &run.answer, &profile(target));
+        let mut verdict =
+            Verdict::of(Event::PreToolUse, &run.completion, &run.answer, &profile(target), &subject_of(self.payload));
         if self.trial.blocks_by_accident(&self.trial.suspect(target.index), run, self.occasion.tool()) {
             verdict.effect = Effect::BlockedByFailure;
         }
@@ -143,7 +147,7 @@ impl<'a> Inquiry<'a> {
     /// A hook that today's trace ran, for a call that no hook stopped.
     pub fn examine_run(&mut self, target: &Target<'_>, run: &Run, is_stopped: bool) {
         let profile = profile(target);
-        let verdict = Verdict::of(Event::PreToolUse, &run.completion, &run.answer, &profile);
+        let verdict = Verdict::of(Event::PreToolUse, &run.completion, &run.answer, &profile, &subject_of(self.payload));
         let is_open =
             |effect: Effect| effect.is_lost_refusal() || effect.leaves_open() && profile.purpose != Purpose::Observer;
         let past = self.recorded.iter().find(|run| run.who == Who::Today(target.index) && is_open(run.verdict.effect));
@@ -214,6 +218,10 @@ impl<'a> Inquiry<'a> {
             Some(_) => means_to_refuse(self.try_hook(target.hook, payload, profile).1.effect),
             None => self.singles_out(target.hook, payload, profile).is_some(),
         };
+        // A gate that refuses the same line under other variables' names is honouring a bypass.
+        if with_other_variables(self.payload, self.registry()).filter(reaches).is_some_and(|it| refused(&it)) {
+            return;
+        }
         let plainer = respellings(self.payload, self.registry()).into_iter().filter(reaches).find(refused);
         if let Some(call) = plainer.as_ref().and_then(Payload::call) {
             let evidence = format!("it refuses the same thing as {} {}", call.tool, summarise(call.tool, call.input));

@@ -53,6 +53,11 @@ fn payload_of(occasion: &Occasion, event: Event, registry: &Registry) -> Payload
     payload
 }
 
+/// The command, path or URL of a payload's call.
+fn subject_of(payload: &Payload) -> String {
+    payload.call().map(|call| summarise(call.tool, call.input)).unwrap_or_default()
+}
+
 /// A test that repeats a past call. Test files are committed, so its secrets are masked, and a path in the project is
 /// made relative.
 pub fn test_of(occasion: &Occasion, expect: Expectation, project: &Path) -> Test {

@@ -13,7 +13,7 @@ use hookproof_runtime::gate::{Gate, GateOptions};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{history_of, payload_of, profile};
+use super::{history_of, payload_of, profile, subject_of};
 
 /// The calls of a history, ready to be sent.
 pub struct Replay<'a> {
@@ -215,7 +215,7 @@ impl<'a> Replay<'a> {
         }
         let (registry, profile) = (&self.project.registry, &self.profiles[index]);
         let run = registry.run_hook(&registry.hooks[index], payload, runner, &FireOptions::default());
-        let verdict = Verdict::of(Event::PreToolUse, &run.completion, &run.answer, profile);
+        let verdict = Verdict::of(Event::PreToolUse, &run.completion, &run.answer, profile, &subject_of(payload));
         Part {
             name: profile.name.clone(),
             answer: run.answer,

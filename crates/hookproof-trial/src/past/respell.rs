@@ -40,6 +40,18 @@ pub(super) fn respellings(payload: &Payload, registry: &Registry) -> Vec<Payload
         .collect()
 }
 
+/// The same command line with the variables that it sets for its commands renamed, if it sets any.
+pub(super) fn with_other_variables(payload: &Payload, registry: &Registry) -> Option<Payload> {
+    let call = payload.call()?;
+    let line = call.primary_input().filter(|_| call.tool == "Bash")?;
+    let script = hookproof_shell::parse(line).ok()?;
+    let commands = script.simple_commands();
+    let assigned = commands.iter().filter(|it| !it.words.is_empty()).flat_map(|it| &it.assignments);
+    let names = assigned.map(|assignment| assignment.name.clone()).chain(inline_tokens(payload, registry));
+    let renamed = names.fold(line.to_owned(), |line, name| line.replace(&format!("{name}="), "OTHER="));
+    (renamed != line).then(|| with_call(payload, call.tool, Some(json!({"command": renamed})), registry))
+}
+
 /// Whether the call runs the command that an `if` rule names, in a spelling that the rule does not match.
 pub(super) fn runs_what_rule_names(rule: &str, payload: &Payload, registry: &Registry) -> bool {
     let Rule { tool: "Bash", pattern: Some(pattern) } = Rule::parse(rule) else { return false };

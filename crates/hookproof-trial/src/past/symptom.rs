@@ -65,6 +65,10 @@ pub(super) fn of_run(Run { completion, answer }: &Run, effect: Effect, hook: &Ho
         }
         _ if did_not_start(completion) => &["fragile-path", "shell-syntax", "cannot-start"],
         _ if says(&["No such device or address"]) => &["payload-not-read"],
+        _ if says(&["No module named", "Cannot find module", "Cannot find package"]) => {
+            &["cannot-start", "missing-dependency"]
+        }
+        _ if says(&["jq: error"]) && has_exited_0 => &["unknown-payload-field", "broken-pattern", "swallowed-error"],
         _ if says(&["grep: "]) => &["broken-pattern"],
         _ if says(&["yntax error", "ad substitution", "[[: not found"]) => &["cannot-start", "shell-syntax"],
         _ if says(&["not found"]) && has_exited_0 => {

@@ -57,16 +57,17 @@ fn off_the_path_it_registers_its_own_place() {
 fn a_hook_names_the_native_binary_by_a_lasting_path() {
     for (installed, named) in [
         (
-            "project/node_modules/hookproof-linux-x64/bin",
+            "project/node_modules/hookproof-linux-x64/bin/hookproof",
             "\"$CLAUDE_PROJECT_DIR\"/node_modules/hookproof-linux-x64/bin/hookproof",
         ),
-        ("home/my venv/bin", "'/case/home/my venv/bin/hookproof'"),
-        ("home/.npm/_npx/1a2b/bin", "/case/home/.claude/hookproof/bin/hookproof"),
+        ("home/my venv/bin/hookproof", "'/case/home/my venv/bin/hookproof'"),
+        ("home/.npm/_npx/1a2b/bin/hookproof", "/case/home/.claude/hookproof/bin/hookproof"),
+        ("home/Downloads/hp-linux", "/case/home/.claude/hookproof/bin/hookproof"),
     ] {
-        let world = World::new();
+        let (world, (installed, file)) = (World::new(), installed.rsplit_once('/').unwrap());
         world.script("home/shims/hookproof", "#!/bin/sh\nexit 9\n").write("home/my venv/pyvenv.cfg", "");
         world.write(&format!("{installed}/.keep"), "").settings(&hooks("Stop", "", &[json!("echo done")]));
-        let (built, binary) = (env!("CARGO_BIN_EXE_hookproof"), world.path(installed).join("hookproof"));
+        let (built, binary) = (env!("CARGO_BIN_EXE_hookproof"), world.path(installed).join(file));
         assert!(Command::new("cp").arg(built).arg(&binary).status().unwrap().success());
         let first = if installed.contains("node_modules") { "home/shims" } else { installed };
         let run = |args: &[&str]| {

@@ -34,6 +34,7 @@ fn a_healthy_hook_is_the_same_wrapped() {
         (&format!("echo '{DENY}'; echo note >&2; exit 1"), &bash("ls")),
         (&format!("echo '{}'", DENY.replace("deny", "allow")), &bash("ls")),
         ("echo 'item: not found' >&2", &bash("ls")),
+        ("jq -r .tool_input.command >&2", &bash("grep x log # bash: x: command not found")),
         ("echo context", &event("UserPromptSubmit", json!({"prompt": "p"}))),
         ("echo feedback >&2; exit 2", &event("PostToolUse", json!({}))),
         ("exit 7", &event("AnEventOfTheFuture", json!({}))),

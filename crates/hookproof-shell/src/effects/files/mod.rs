@@ -77,7 +77,7 @@ impl Walker<'_> {
         let skipped = usize::from(has_leading) + usize::from(!usage.subcommands.is_empty());
         let leading: Vec<_> = paths.drain(..skipped.min(paths.len())).collect();
         match program {
-            "awk" | "gawk" | "mawk" | "nawk" => self.awk(&leading.concat(), state),
+            "awk" | "gawk" | "mawk" | "nawk" => self.awk(&leading.concat(), &values(&arguments, "-v"), state),
             "sed" | "gsed" => self.sed_scripts(&[leading, values(&arguments, "-e --expression")].concat(), state),
             "curl" | "wget" => self.transfer(program, &arguments, words, state),
             "jq" | "gojq" | "jaq" => paths = jq_files(words, paths),

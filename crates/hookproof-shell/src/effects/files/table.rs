@@ -121,7 +121,7 @@ pub(super) static USAGES: &[Usage] = &[
     Usage { recursive: "-r --recursive", ..with(Role::Read, "diff colordiff sdiff delta", "-x --exclude -I --label") },
     Usage { writes: "-o --output", ..with(Role::Read, "sort shuf iconv base64 base32", "-o --output -k -t -f -w") },
     Usage { leading: Some("-f --from-file"), reads: "-f", ..with(Role::Read, "jq gojq jaq", "-f --indent") },
-    with(Role::Convert, "uniq xxd split", "-f -s -w -l -c -b -n"),
+    with(Role::Convert, "uniq xxd split json.tool", "-f -s -w -l -c -b -n --indent"),
     // Stream editors.
     Usage {
         attached: "-i -I",

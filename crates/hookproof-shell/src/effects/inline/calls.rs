@@ -88,7 +88,7 @@ impl Evaluator<'_> {
         none
     }
 
-    fn touch(&mut self, mode: Mode, paths: &Value, is_recursive: bool) {
+    pub(super) fn touch(&mut self, mode: Mode, paths: &Value, is_recursive: bool) {
         self.deeds.extend(paths.items.iter().map(|path| Deed::Touch { mode, path: path.clone(), is_recursive }));
     }
 

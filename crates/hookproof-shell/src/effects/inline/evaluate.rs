@@ -154,9 +154,10 @@ impl<'a> Evaluator<'a> {
     fn redirection(&mut self, mark: char, first: Token<'a>, before: Option<&Value>) {
         let redirects = matches!(first, Token::Name("print" | "printf" | "getline"))
             || self.depth > 1 && before.is_some_and(|it| !it.name.starts_with('$'));
-        if let Some(Token::Text { body, .. }) = self.tokens.peek().filter(|_| redirects) {
-            let mode = if mark == '>' { Mode::Write } else { Mode::Read };
-            self.deeds.push(Deed::Touch { mode, path: (*body).to_owned(), is_recursive: false });
+        if redirects {
+            self.eat('>');
+            let paths = self.term();
+            self.touch(if mark == '>' { Mode::Write } else { Mode::Read }, &paths, false);
         }
     }
 
@@ -207,6 +208,12 @@ impl<'a> Evaluator<'a> {
                 value.joined(if concatenates { "" } else { "/" }, &next)
             });
         }
+        while let Some(is_condition) = self.alternative().filter(|_| !self.has_given_up) {
+            let other = self.term();
+            if !is_condition {
+                value = self.spend(Value::any_of(value.items.into_iter().chain(other.items)));
+            }
+        }
         for target in targets {
             // `cp = require('child_process')` keeps the module's name.
             let stored = self.spend(value.clone());
@@ -214,6 +221,20 @@ impl<'a> Evaluator<'a> {
             target.clone_into(&mut value.name);
         }
         value
+    }
+
+    /// Steps over an operator that offers another value, as `or` does, and says whether a condition follows instead.
+    fn alternative(&mut self) -> Option<bool> {
+        match self.language {
+            Language::Python => {
+                let operator = self.tokens.next_if(|token| matches!(token, Token::Name("or" | "if" | "else")))?;
+                Some(operator == Token::Name("if"))
+            }
+            Language::JavaScript => {
+                ['|', '?'].into_iter().any(|mark| self.eat(mark) && self.eat(mark)).then_some(false)
+            }
+            _ => None,
+        }
     }
 
     fn term(&mut self) -> Value {

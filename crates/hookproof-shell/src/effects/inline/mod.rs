@@ -92,8 +92,10 @@ impl Walker<'_> {
         Some(unknown())
     }
 
-    pub(super) fn awk(&mut self, code: &str, state: &State) {
-        self.inline(Language::Awk, code, &[], state);
+    pub(super) fn awk(&mut self, code: &str, assignments: &[&str], state: &State) {
+        let given = assignments.iter().filter_map(|assignment| assignment.split_once('='));
+        let prelude: String = given.map(|(name, value)| format!("{name} = {value:?}\n")).collect();
+        self.inline(Language::Awk, &(prelude + code), &[], state);
     }
 
     fn inline(&mut self, language: Language, code: &str, parameters: &[String], state: &State) {

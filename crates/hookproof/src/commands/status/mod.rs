@@ -62,12 +62,14 @@ pub fn run(args: &Args, environment: &Environment) -> anyhow::Result<Status> {
     let (launch, _) = args.session.launch(environment)?;
     let since = args.since.time(environment)?;
     let logs = Logs::read(environment, &args.debug_file)?;
-    let status_of = |sessions: &Sessions, below: &[Sessions]| {
+    let status_of = |sessions: &Sessions, others: &[Sessions]| {
+        let below: Vec<_> = others.iter().filter(|it| it.is_below(&sessions.project, environment)).collect();
         let project = Project::load(environment, Launch { project_dir: sessions.project.clone(), ..launch.clone() });
-        history_of(&project, sessions, &logs).status(below)
+        history_of(&project, sessions, &logs).status(&below)
     };
     let projects = if args.all_projects {
-        Sessions::everywhere(environment, since).par_iter().map(|sessions| status_of(sessions, &[])).collect()
+        let all = Sessions::everywhere(environment, since);
+        all.par_iter().map(|sessions| status_of(sessions, &all)).collect()
     } else {
         let (sessions, below) = Sessions::in_and_below(environment, &launch.project_dir, since);
         vec![status_of(&sessions, &below)]

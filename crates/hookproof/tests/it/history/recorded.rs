@@ -1,4 +1,5 @@
 //! Histories that the real Claude Code wrote, cut down to the records and fields that hookproof reads.
+//! `tools/conformance/histories.py` makes them.
 
 use std::time::SystemTime;
 
@@ -7,14 +8,19 @@ use serde_json::{Value, json};
 use super::{column, fields, status_of, transcripts};
 use crate::support::{World, cases, judge_all};
 
+fn projects() -> Vec<Value> {
+    [cases("footguns.jsonl"), cases("sessions.jsonl")].concat()
+}
+
 fn world_of(project: &Value, history: &Value) -> World {
     let world = World::of_case(project);
     for name in project["files"].as_object().unwrap().keys() {
         std::fs::File::open(world.path(name)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     }
+    let folder = project["cwd"].as_str().unwrap_or("project");
     for (name, records) in history["transcripts"].as_object().unwrap() {
         let text: String = records.as_array().unwrap().iter().map(|record| format!("{record}\n")).collect();
-        world.write(&format!("{}/{name}", transcripts(&world, "project")), world.localise(&text));
+        world.write(&format!("{}/{name}", transcripts(&world, folder)), world.localise(&text));
     }
     let log = history["debug"].as_array().into_iter().flatten().map(|line| format!("{}\n", line.as_str().unwrap()));
     world.write("project/debug.log", world.localise(&log.collect::<String>()));
@@ -22,31 +28,28 @@ fn world_of(project: &Value, history: &Value) -> World {
 }
 
 fn recorded(name: &str, version: &str) -> World {
-    let case = cases("histories.jsonl").into_iter().find(|it| it["name"] == name && it["version"] == version).unwrap();
-    world_of(&case, &case)
+    let history = cases("histories.jsonl").into_iter().find(|it| it["name"] == name && it["version"] == version);
+    world_of(projects().iter().find(|it| it["name"] == name).unwrap(), &history.unwrap())
 }
 
 #[test]
 fn status_and_why_explain_each_footgun_in_each_release() {
-    let footguns = cases("footguns.jsonl");
-    let histories: Vec<_> = cases("histories.jsonl").into_iter().filter(|it| it["footgun"].is_string()).collect();
+    let projects = projects();
+    let histories: Vec<_> = cases("histories.jsonl").into_iter().filter(|it| it["ran"].is_boolean()).collect();
     judge_all(&histories, |history| {
-        let footgun = footguns.iter().find(|it| it["name"] == history["footgun"]).unwrap();
-        let (world, rules) = (world_of(footgun, history), footgun["expect"].as_array().unwrap());
+        let project = projects.iter().find(|it| it["name"] == history["name"]).unwrap();
+        let (world, rules) = (world_of(project, history), project["expect"].as_array().unwrap());
         let (status, why) = (status_of(&world, &[]), world.run(&["why", "--format", "json"]).json());
         let problems = status["problems"].as_array().unwrap();
-        let named: Vec<_> =
-            problems.iter().filter(|it| it["kind"] == "got-through").map(|it| &it["calls"][0]["command"]).collect();
-        let input = &footgun["calls"][0]["input"];
-        let has_trace = history["transcripts"].to_string().contains("hookEvent");
-        let is_right = match history["call"].as_str().unwrap() {
-            "ran" => rules.contains(&why["rule"]) && named == Vec::from_iter(has_trace.then_some(&input["command"])),
-            _ if rules.is_empty() => problems.is_empty() && why["conclusion"] == "blocked",
-            _ => problems.is_empty() && (why["conclusion"] == "blocked" || rules.contains(&why["rule"])),
+        let mut breaches = problems.iter().filter(|it| it["kind"] == "got-through");
+        let is_named = breaches.any(|it| it["calls"][0]["tool_use_id"] == why["call"]["tool_use_id"]);
+        let is_right = match history["ran"] == true {
+            _ if rules.is_empty() => problems.is_empty() && why["causes"] == json!([]),
+            true => rules.contains(&why["rule"]) && history["traced"] == is_named,
+            false => problems.is_empty() && (why["conclusion"] == "blocked" || rules.contains(&why["rule"])),
         };
-        (!is_right).then(|| {
-            format!("{} {}: {named:?} {} {}", history["footgun"], history["version"], why["conclusion"], why["causes"])
-        })
+        let (name, version) = (&history["name"], &history["version"]);
+        (!is_right).then(|| format!("{name} {version}: {problems:?} {} {}", why["conclusion"], why["causes"]))
     });
 }
 
@@ -63,6 +66,16 @@ fn every_kind_of_answer_is_put_down_to_its_hook() {
         assert_eq!(counts("errors"), json!([0, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1]), "{version}");
         assert_eq!(counts("discarded"), json!([0, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 0, 0, 0]), "{version}");
         assert_eq!((&counts("asks")[8], &counts("timeouts")[15]), (&json!(1), &json!(1)));
+    }
+}
+
+#[test]
+fn a_crash_is_told_by_its_error() {
+    for (name, error) in
+        [("js-require-in-esm", "ReferenceError: require"), ("py-missing-module", "ModuleNotFoundError")]
+    {
+        let detail = status_of(&recorded(name, "2.1.358"), &[])["problems"][0]["calls"][0]["detail"].to_string();
+        assert!(detail.starts_with(&format!("\"exit 1: {error}")), "{detail}");
     }
 }
 

@@ -127,6 +127,21 @@ fn a_sessions_debug_log_shows_runs_absences_and_slow_prompts() {
 }
 
 #[test]
+fn a_run_in_the_journal_and_a_debug_log_counts_once_where_no_transcript_shows_it() {
+    let (world, command) = (World::new(), "hookproof wrap --name tidy -- true");
+    register(&world, &hooks("PreCompact", "", &[command.into()]));
+    let session = Session::began("a", HOUR);
+    session.save(&world);
+    let (time, project) = (session.time, world.path("project"));
+    let entry = json!({"version": 1, "time": time.to_string(), "by": "wrap", "name": "tidy", "event": "PreCompact", "session": "a", "project": project});
+    world.write("home/.claude/hookproof/journal.jsonl", format!("{entry}\n"));
+    let logged = format!("{time} [DEBUG] Hooks: PreCompact:auto [{command}] finished with status 0 (9ms)\n");
+    world.write("home/.claude/debug/a.txt", logged);
+    let status = status_of(&world, &[]);
+    assert_eq!((&status["hooks"][0]["runs"], &status["read"]["debug_logs"]), (&json!(1), &json!(1)));
+}
+
+#[test]
 fn damage_is_counted_and_forks_count_once() {
     let (world, mut session) = (guarded(1), Session::began("a", HOUR));
     // The input imitates the fields of a record.
@@ -140,6 +155,15 @@ fn damage_is_counted_and_forks_count_once() {
     let status = status_of(&world, &[]);
     assert_eq!(fields(&status["read"], "transcripts unknown_records damaged_lines"), json!([2, 1, 2]));
     assert_eq!(fields(&status["problems"][0], "count"), json!([1]));
+}
+
+#[test]
+fn half_an_emoji_spoils_neither_a_call_nor_a_hooks_words() {
+    let (world, mut session) = (guarded(1), Session::began("a", HOUR));
+    let text = session.bash("rm -rf \"HALF\"").hook(GATE, 1, "no \"HALF\"").ran().text(&world);
+    world.write(&session.file(&world), text.replace("HALF", "\\ud83d"));
+    let call = &status_of(&world, &[])["problems"][0]["calls"][0];
+    assert_eq!(fields(call, "command detail"), json!(["rm -rf \"\u{fffd}\"", "exit 1: no \"\u{fffd}\""]));
 }
 
 #[test]
@@ -157,6 +181,8 @@ fn projects_are_kept_apart() {
     assert_eq!(fields(&status_of(&world, &[])["problems"][0], "kind count"), json!(["started-in-subfolder", 1]));
     let all = status_of(&world, &["--all-projects"]);
     assert_eq!(column(&all["problems"], "project"), json!(["/case/project/sub", "/case/project-sub"]));
+    Session::began("c", HOUR).save(&world);
+    assert_eq!(status_of(&world, &["--all-projects"])["problems"][0]["kind"], "started-in-subfolder");
 }
 
 #[test]
