@@ -43,6 +43,7 @@ changes! {
     BOM_IN_COMPONENTS = between(209, 251; "a byte-order mark is tolerated in plugin.json and before frontmatter");
     BAD_LOCK_LOCKS = between(209, 251; "an invalid managed allowManagedHooksOnly counts as true");
     PROJECT_VARIABLES_FILTERED = between(219, 251; "a project's `env` cannot move the home folder or switch hooks off");
+    ASYNC_NEEDS_FIRST_LINE = between(219, 251; "`\"async\": true` excuses exit 2 only on the first line of stdout");
     SCRUB_BY_NAME = between(209, 251; "scrubbing removes every variable whose name suggests a secret");
 
     SETTINGS_OF_358 = between(251, 358; "settings are checked as 2.1.358 checks them");
@@ -51,13 +52,14 @@ changes! {
     LENIENT_MANIFEST = between(251, 358; "bad descriptive fields in plugin.json are ignored");
     PROJECT_CANNOT_ENABLE = between(251, 358; "a project's `disableAllHooks: false` yields to the user's `true`");
     BARE_KEEPS_MANAGED = between(251, 358; "managed hooks run under --bare");
-    EXIT_2_BEATS_WRONG_EVENT = between(251, 358; "exit 2 and `\"decision\": \"block\"` block even beside the wrong hookEventName");
-    DENIAL_BORROWS_REASON = between(251, 358; "a `deny` without a reason of its own takes the top-level `reason`");
+    EXIT_2_BEATS_WRONG_EVENT = between(251, 358; "`\"decision\": \"block\"`, and on PreToolUse exit 2, block even beside the wrong hookEventName");
+    DENIAL_BORROWS_REASON = between(251, 358; "the top-level `reason` serves a `deny` that has none, and always serves a `block`");
     IF_SEES_THROUGH_WRAPPERS = between(251, 358; "`if` looks through sudo, env, timeout and their kin");
     OUTPUT_GRACE = between(251, 358; "a child that holds a hook's output open is waited for only briefly");
     MANAGED_HOOKS_GO_FIRST = between(251, 358; "managed hooks judge a call or a prompt before the others are run");
     DECISION_DECLINES_ELICITATION = between(219, 358; "`\"decision\": \"block\"` declines an elicitation");
     RULES_SEE_NESTED_COMMANDS = between(251, 358; "deny and ask rules look inside every substitution and block");
+    BUDGET_IS_DEFAULT_TIMEOUT = between(251, 358; "a chosen SessionEnd budget also serves hooks with no timeout");
     LONG_TIMEOUTS = between(251, 358; "a timeout of more than 24 days does not run out at once");
     STOP_NAMES_COMMAND = between(251, 358; "Claude is shown the command of a Stop hook that blocks with JSON");
     MODEL_IN_PAYLOAD = between(251, 358; "payloads inside a turn name the model");

@@ -16,6 +16,8 @@ pub enum Shape {
     Text,
     /// Any number.
     Number,
+    /// No value will do.
+    Nothing,
     /// A value that passes a test, described by a noun phrase.
     Such(&'static str, fn(&Value) -> bool),
     /// One of these strings.
@@ -90,6 +92,7 @@ impl std::fmt::Display for Violation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let subject = if self.route.is_empty() { "the value".to_owned() } else { format!("`{}`", self.route) };
         match &self.found {
+            Some(_) if matches!(self.expected, Shape::Nothing) => write!(f, "{subject} has no place on this event"),
             Some(found) => write!(f, "{subject} must be {}, not {found}", self.expected.describe()),
             None => write!(f, "{subject} is missing; it must be {}", self.expected.describe()),
         }
@@ -140,6 +143,7 @@ impl Shape {
             Self::Boolean => "true or false".to_owned(),
             Self::Text => "a string".to_owned(),
             Self::Number => "a number".to_owned(),
+            Self::Nothing => "left out".to_owned(),
             Self::Such(description, _) => (*description).to_owned(),
             Self::OneOf(words) => choice(words.to_vec()),
             // With no key, it stands for the tag itself.

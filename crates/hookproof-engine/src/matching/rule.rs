@@ -126,11 +126,12 @@ fn fits(pattern: &str, command: &str) -> bool {
 
 fn fits_plainly(pattern: &str, invocation: &Invocation) -> bool {
     let command = invocation.words.join(" ");
-    fits(pattern, command.trim_end()) || command.strip_prefix("xargs ").is_some_and(|inner| fits(pattern, inner))
+    fits(pattern, &command) || command.strip_prefix("xargs ").is_some_and(|inner| fits(pattern, inner))
 }
 
 fn fits_unwrapped(pattern: &str, invocation: &Invocation) -> bool {
     invocation.written.as_ref().is_some_and(|written| fits(pattern, written))
+        || fits(pattern, invocation.words.join(" ").trim_end())
         || invocation.wrapped().any(|words| fits(pattern, &words.join(" ")))
 }
 

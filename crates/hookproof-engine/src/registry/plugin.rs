@@ -89,6 +89,7 @@ impl Registry {
             let violations = MANIFEST_SHAPE.check(&manifest.document.value, &reader.registry.launch.release);
             reader.violations(manifest, violations, Cost::VoidsPlugin);
             reader.read_manifest_hooks(&manifest.child("hooks"), &plugin.root, &mut hook_files);
+            reader.read_beside_hooks(manifest);
         }
         let fatal = reader.close(&path, manifest.as_ref());
 

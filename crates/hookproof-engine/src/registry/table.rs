@@ -62,9 +62,7 @@ impl<'a> FileReader<'a> {
     /// Reads a whole file whose hooks belong under the key `hooks`.
     pub fn read_wrapped(&mut self, root: &Place) {
         self.read_table(&root.child("hooks"));
-        for (key, place) in root.entries().filter(|(key, _)| !["hooks", "env", "enabledPlugins"].contains(key)) {
-            self.read_misplaced(key, &place);
-        }
+        self.read_beside_hooks(root);
         for lost in &root.document.lost_keys {
             let is_about_hooks = lost.route.0.first() == Some(&"hooks".into());
             let place = root.along(&lost.route);
@@ -72,6 +70,13 @@ impl<'a> FileReader<'a> {
                 let message = format!("`{}` is written twice, and only the later one counts", lost.route);
                 self.flaw(FlawKind::DuplicateKey, Cost::DropsEntry, message, lost.location.clone(), Some(&place));
             }
+        }
+    }
+
+    /// Looks under every other key of a file for hooks that belong under `hooks`.
+    pub fn read_beside_hooks(&mut self, root: &Place) {
+        for (key, place) in root.entries().filter(|(key, _)| !["hooks", "env", "enabledPlugins"].contains(key)) {
+            self.read_misplaced(key, &place);
         }
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use hookproof_shell::quote;
 
 use super::{Completion, Ending, HttpRequest, Process, Runner};
-use crate::changes::OUTPUT_GRACE;
+use crate::changes::{BUDGET_IS_DEFAULT_TIMEOUT, OUTPUT_GRACE};
 use crate::{Action, Event, HoldCause, Hook, Payload, Platform, Registry, Scope, is_executable};
 
 /// What running a hook takes.
@@ -102,7 +102,8 @@ impl Registry {
             |other: &&Hook| other.event == hook.event && other.is_loaded() && other.origin.scope != Scope::Plugin;
         let longest = self.hooks.iter().filter(raises).filter_map(|other| other.handler.timeout).max();
         let budget = chosen.unwrap_or_else(|| longest.unwrap_or(default).clamp(default, LARGEST_BUDGET));
-        hook.handler.timeout.or(chosen).unwrap_or(default).min(budget)
+        let inherited = || chosen.filter(|_| self.launch.release.has(BUDGET_IS_DEFAULT_TIMEOUT));
+        hook.handler.timeout.or_else(inherited).unwrap_or(default).min(budget)
     }
 
     /// The program and arguments of a command hook, or why Claude Code will not start it.

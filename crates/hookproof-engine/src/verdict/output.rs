@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::changes::BROKEN_JSON_IS_AN_ERROR;
+use crate::changes::{ASYNC_NEEDS_FIRST_LINE, BROKEN_JSON_IS_AN_ERROR};
 use crate::facts::shape::{below, check_fields};
 use crate::{ANSWER_FIELDS, Event, Release, Violation, without_lone_surrogates};
 
@@ -47,7 +47,8 @@ impl Output {
         if first_line.and_then(|line| serde_json::from_str::<Value>(line).ok()).is_some_and(|it| it["async"] == true) {
             return Self::Background;
         }
-        match serde_json::from_str(&without_lone_surrogates(text)) {
+        match serde_json::from_str::<Value>(&without_lone_surrogates(text)) {
+            Ok(json) if json["async"] == true && !release.has(ASYNC_NEEDS_FIRST_LINE) => Self::Background,
             Ok(json) => Self::check(json, event, release),
             Err(error) if text.ends_with('}') && !is_log(text) && release.has(BROKEN_JSON_IS_AN_ERROR) => {
                 Self::Invalid(OutputError::Syntax(error.to_string()))
@@ -83,7 +84,7 @@ fn wrong_name(specific: &Value, event: Event, release: &Release) -> Vec<Violatio
     use crate::facts::shape::{Shape, required};
     match event.spec().output {
         Some(_) => check_fields(&[required("hookEventName", Shape::Such(event.name(), |_| false))], specific, release),
-        None => Shape::Such("left out on this event", |_| false).check(specific, release),
+        None => Shape::Nothing.check(specific, release),
     }
 }
 

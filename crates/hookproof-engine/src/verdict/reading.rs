@@ -211,7 +211,11 @@ impl Reader<'_> {
             specific.retain(|key, _| named.spec().output.unwrap_or_default().iter().any(|field| field.name == key));
         }
         let says_block = json["decision"] == "block" && self.heeds_decision();
-        let exits_2 = code == 2 && self.event.spec().heeds_exit_2;
+        if code == 2 && !self.event.spec().heeds_exit_2 {
+            self.note(error.to_string());
+            return self.exit_2();
+        }
+        let exits_2 = code == 2 && self.event == Event::PreToolUse;
         if !((says_block || exits_2) && self.release.has(EXIT_2_BEATS_WRONG_EVENT)) {
             return self.fail(format!("{error}\n{json}"));
         }
@@ -306,7 +310,10 @@ impl Reader<'_> {
                 own_reason.is_empty() && json["reason"].is_string() && self.release.has(DENIAL_BORROWS_REASON);
             self.object(Via::Json, "the JSON `deny`", &if borrows { text(&json["reason"]) } else { own_reason });
         } else if json["decision"] == "block" && self.heeds_decision() {
-            self.object(Via::Json, "`\"decision\": \"block\"`", &text(&json["reason"]));
+            let is_replaced =
+                permission.is_none() && !own_reason.is_empty() && !self.release.has(DENIAL_BORROWS_REASON);
+            let reason = if is_replaced { own_reason } else { text(&json["reason"]) };
+            self.object(Via::Json, "`\"decision\": \"block\"`", &reason);
         } else if json["decision"] == "block" {
             self.note(format!("`\"decision\": \"block\"` is ignored on {}", self.event));
         } else if !is_skill_command {

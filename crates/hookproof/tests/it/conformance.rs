@@ -34,6 +34,11 @@ fn agrees_on_the_details_of_matching_and_combining() {
 }
 
 #[test]
+fn agrees_on_odd_ways_to_start_and_to_answer() {
+    agrees_with("edges.jsonl");
+}
+
+#[test]
 fn agrees_on_the_random_cases_that_it_once_got_wrong() {
     agrees_with("disagreements.jsonl");
 }
