@@ -28,7 +28,7 @@ RUN_FIELDS = (
     "type hookName hookEvent toolUseID command stdout stderr decision exitCode durationMs timedOut blockingError"
 )
 LOGGED = re.compile(
-    r'\] ("?Hook \w+ \(.*\) returned permissionDecision|"Hook PreToolUse:\S+ \(PreToolUse\) error:\\n(?!.*Expected schema)'
+    r'\] ("?Hook \w+ \(.*\) returned permissionDecision|"Hook PreToolUse:\S+ \(PreToolUse\) \w+:\\n(?!.*Expected schema)'
     r"|(Hooks: )?\w+(:\S+)? \[.*\] (\w+ with status|timed out|failed to|cancelled)"
     r"|\[Stall\] tool_dispatch_start|Watching for changes in setting|Detected change)"
 )
@@ -63,8 +63,9 @@ class History:
         return succeeded or (self.root / "ran").exists()
 
     def has_trace(self) -> bool:
-        """Whether a transcript tells of any hook's run on the last call. A background hook's record names no call."""
-        runs = [record["attachment"] for record in self.records() if "hookEvent" in record.get("attachment", {})]
+        """Whether the last call's transcript tells of a hook's run on it. A background hook's record names no call."""
+        own = [records for records in self.transcripts().values() if f'"{self.last_call()}"' in json.dumps(records)]
+        runs = [record["attachment"] for record in own[0] if "hookEvent" in record.get("attachment", {})]
         return any(
             "ToolUse" in it["hookEvent"] and it.get("toolUseID", self.last_call()) == self.last_call() for it in runs
         )

@@ -19,10 +19,10 @@ use crate::occasion::{Label, Seen, Sighting, Source};
 pub(crate) struct DebugLog {
     /// Each run, with what its matcher was compared with.
     pub runs: Vec<(Sighting, Option<String>)>,
-    /// Each failure of a PreToolUse hook since the last call was started, with its tool.
-    failures: Vec<(String, Sighting)>,
-    /// The failures that each call went ahead after, by the call's id.
-    pub failures_before: Vec<(String, Sighting)>,
+    /// What each PreToolUse hook has written since the last call was started, with its tool.
+    outputs: Vec<(String, Sighting)>,
+    /// The outputs that each call went ahead after, by the call's id.
+    pub outputs_before: Vec<(String, Sighting)>,
     /// The calls that were started while the log was kept.
     pub calls: HashSet<String>,
     /// When it began to watch the settings files, and the list of them as it is written.
@@ -62,8 +62,8 @@ impl DebugLog {
         if let Some(rest) = message.strip_prefix("[Stall] tool_dispatch_start ") {
             let field = |name: &str| rest.split(' ').find_map(|word| word.strip_prefix(name));
             let (tool, id) = (field("tool=")?, field("toolUseId=")?);
-            let own = self.failures.extract_if(.., |(failed_on, _)| failed_on == tool);
-            self.failures_before.extend(own.map(|(_, failure)| (id.to_owned(), failure)));
+            let own = self.outputs.extract_if(.., |(own, _)| own == tool);
+            self.outputs_before.extend(own.map(|(_, output)| (id.to_owned(), output)));
             self.calls.insert(id.to_owned());
             self.last_call = Some(time);
         } else if let Some(files) = message.strip_prefix("Watching for changes in setting files") {
@@ -71,7 +71,7 @@ impl DebugLog {
         } else if let Some(file) = message.strip_prefix("Detected change to ") {
             self.changes.push((time, file.into()));
         } else if let Some(rest) = message.strip_prefix("Hook ") {
-            self.take_failure(rest, time).or_else(|| self.take_denial(rest, time));
+            self.take_output(rest, time).or_else(|| self.take_denial(rest, time));
         } else {
             self.take_run(message.strip_prefix("Hooks: ").unwrap_or(message), time);
         }
@@ -101,15 +101,21 @@ impl DebugLog {
         Some(())
     }
 
-    /// `PreToolUse:TOOL (PreToolUse) error:` and the hook's output, as older releases write it. It names no hook.
-    fn take_failure(&mut self, message: &str, time: Time) -> Option<()> {
-        let (tool, output) = message.strip_prefix("PreToolUse:")?.split_once(" (PreToolUse) error:\n")?;
-        let seen = Seen::Failed(Completion {
-            stderr: output.to_owned(),
-            ..Completion::of(Ending::Unknown("an error".to_owned()))
-        });
+    /// `PreToolUse:TOOL (PreToolUse) error:` or `success:`, and the hook's output, as older releases write it. It names no hook.
+    fn take_output(&mut self, message: &str, time: Time) -> Option<()> {
+        let (tool, rest) = message.strip_prefix("PreToolUse:")?.split_once(" (PreToolUse) ")?;
+        let seen = match rest.split_once(":\n")? {
+            ("error", output) => Seen::Failed(Completion {
+                stderr: output.to_owned(),
+                ..Completion::of(Ending::Unknown("an error".to_owned()))
+            }),
+            // The log does not say which stream it was.
+            ("success", output) if output.contains('{') => Seen::Ended(Completion::exited(0, output, "")),
+            ("success", output) => Seen::Ended(Completion::exited(0, "", output)),
+            _ => return None,
+        };
         let (source, event, label) = (Source::DebugLog, Event::PreToolUse, Label::Nameless);
-        self.failures.push((tool.to_owned(), Sighting { source, event, time, label, seen, duration_ms: None }));
+        self.outputs.push((tool.to_owned(), Sighting { source, event, time, label, seen, duration_ms: None }));
         Some(())
     }
 
@@ -120,6 +126,8 @@ impl DebugLog {
         let reason = rest.strip_prefix(" (reason: ").and_then(|reason| reason.strip_suffix(')')).unwrap_or_default();
         let (event, label): (Event, _) = (event.parse().ok()?, Label::Text(command.to_owned()));
         let seen = Seen::Objected(reason.to_owned());
+        // Its call is never started, and what it wrote must not be put down to the next.
+        self.outputs.retain(|(_, output)| !matches!(output.seen, Seen::Ended(_)));
         // Where the run has a line of its own, that came a moment ago.
         let mut recent = self.runs.iter_mut().rev().take_while(|(run, _)| run.time >= time.plus(-1000));
         match recent.find(|(run, _)| run.event == event && run.label == label && matches!(run.seen, Seen::Ended(_))) {

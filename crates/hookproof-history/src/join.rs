@@ -77,10 +77,10 @@ impl<'a> History<'a> {
         for event in occasion.events() {
             self.roster.reach(*event, occasion, &mut memo.matches, &mut joined.reached);
         }
-        // No transcript shows whether the user would have been asked, so these hooks are candidates and never expected.
+        // The hooks of an event that only its evidence tells of, such as PermissionRequest, are never expected.
         let expected = joined.reached.len();
-        if occasion.sightings.iter().any(|it| it.event == Event::PermissionRequest) {
-            self.roster.reach(Event::PermissionRequest, occasion, &mut memo.matches, &mut joined.reached);
+        if let Some(other) = occasion.sightings.iter().find(|it| !occasion.events().contains(&it.event)) {
+            self.roster.reach(other.event, occasion, &mut memo.matches, &mut joined.reached);
         }
         let is_named = |sighting: &&Sighting| sighting.label != Label::Nameless;
         let exact = self.logs.of_call(occasion).iter().inspect(|logged| logged.is_claimed.store(true, Relaxed));
@@ -94,7 +94,7 @@ impl<'a> History<'a> {
         }
         let logged_nearby = self.claim_by_time(occasion, &mut joined, &memo.release);
         for sighting in
-            occasion.sightings.iter().filter(|sighting| !is_named(sighting)).chain(self.logs.failures_before(occasion))
+            occasion.sightings.iter().filter(|sighting| !is_named(sighting)).chain(self.logs.outputs_before(occasion))
         {
             let is_objection = matches!(sighting.seen, Seen::Objected(_));
             let objector = joined

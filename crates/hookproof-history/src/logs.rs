@@ -51,8 +51,8 @@ pub(crate) struct ProjectLogs {
     by_session: HashMap<Arc<str>, Vec<Logged>>,
     /// By family and call.
     by_call: HashMap<Arc<str>, HashMap<String, Vec<Logged>>>,
-    /// See [`DebugLog::failures_before`].
-    failures_before: HashMap<String, Vec<Sighting>>,
+    /// See [`DebugLog::outputs_before`].
+    outputs_before: HashMap<String, Vec<Sighting>>,
     /// The log of each session that has its own, without its runs.
     pub of_session: HashMap<Arc<str>, DebugLog>,
     pub journal_start: Time,
@@ -99,7 +99,7 @@ impl Logs {
                 Ok(mut log) => {
                     logs.reading.debug_logs += 1;
                     logs.add_runs(families[&id], std::mem::take(&mut log.runs), sessions.since);
-                    logs.add_failures(&log);
+                    logs.add_outputs(&log);
                     logs.of_session.insert(id, log);
                 }
                 Err(error) => logs.reading.unreadable.push(error),
@@ -111,7 +111,7 @@ impl Logs {
                 log.watching.is_some() && logs.of_session.values().any(|own| own.watching == log.watching);
             if !is_read_already {
                 logs.add_runs(&Arc::default(), log.runs.clone(), sessions.since);
-                logs.add_failures(log);
+                logs.add_outputs(log);
             }
         }
         let is_ours = |entry: &&Entry| entry.project.as_deref().map(Path::new) == Some(&sessions.project);
@@ -133,9 +133,9 @@ impl ProjectLogs {
         self.by_session.entry(Arc::clone(session)).or_default().extend(logged);
     }
 
-    fn add_failures(&mut self, log: &DebugLog) {
-        for (call, failure) in &log.failures_before {
-            self.failures_before.entry(call.clone()).or_default().push(failure.clone());
+    fn add_outputs(&mut self, log: &DebugLog) {
+        for (call, output) in &log.outputs_before {
+            self.outputs_before.entry(call.clone()).or_default().push(output.clone());
         }
     }
 
@@ -171,12 +171,11 @@ impl ProjectLogs {
         runs().map_or(&[], Vec::as_slice)
     }
 
-    /// The failures that a call went ahead after. To 2.1.251, a subagent's transcript leaves them out.
-    pub fn failures_before(&self, occasion: &Occasion) -> impl Iterator<Item = &Sighting> {
+    /// The outputs that a call went ahead after. To 2.1.251, a subagent's transcript leaves them out.
+    pub fn outputs_before(&self, occasion: &Occasion) -> impl Iterator<Item = &Sighting> {
         let is_left_out = occasion.context.is_subagent && occasion.sightings.is_empty();
-        let failures =
-            occasion.call.as_ref().filter(|_| is_left_out).and_then(|call| self.failures_before.get(&call.id));
-        failures.into_iter().flatten().filter(|failure| (occasion.time..=occasion.end).contains(&failure.time))
+        let outputs = occasion.call.as_ref().filter(|_| is_left_out).and_then(|call| self.outputs_before.get(&call.id));
+        outputs.into_iter().flatten().filter(|output| (occasion.time..=occasion.end).contains(&output.time))
     }
 
     /// The runs that began between two times, in an occasion's session or in an unknown one.

@@ -195,6 +195,8 @@ impl Occasion {
     /// The events that fired for it, as far as a transcript shows.
     pub(crate) fn events(&self) -> &[Event] {
         match self.fate() {
+            // The call that it is about is an occasion of another transcript.
+            None if self.event.is_tool_event() => &[],
             None => std::slice::from_ref(&self.event),
             Some(Fate::Invalid) => &[],
             Some(Fate::Ran) => &[Event::PreToolUse, Event::PostToolUse],

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use hookproof_engine::Event;
+use hookproof_engine::{Event, Tool};
 use serde::de::IgnoredAny;
 
 use super::record::{Block, Parsed, Record};
@@ -196,8 +196,15 @@ impl Reader {
         let occasion = if attachment.call_id.is_empty() {
             // A background hook's answer names only the tool. It is delivered once the hook has ended, which is nearly
             // always right after its own call.
-            let tool = subject();
-            self.held.iter_mut().rev().find(|it| it.call.is_some() && it.subject == tool)
+            let (tool, is_agent) = (subject(), |it: &Occasion| Tool::canonical(it.tool()) == "Agent");
+            let last = self.held.iter().rposition(|it| it.call.is_some() && (it.subject == tool || is_agent(it)));
+            // The answers to a subagent's calls come here too, all at its end, so their calls cannot be told.
+            if last.is_none_or(|last| self.held[last].subject != tool) {
+                self.open(event, tool, None);
+                self.held.back_mut()
+            } else {
+                last.map(|last| &mut self.held[last])
+            }
         } else {
             self.call_with(attachment.call_id)
         };

@@ -70,6 +70,17 @@ fn every_kind_of_answer_is_put_down_to_its_hook() {
 }
 
 #[test]
+fn a_refusal_that_is_lost_in_a_subagent_is_noticed() {
+    for version in ["2.1.209", "2.1.358"] {
+        let banner = status_of(&recorded("subagent-banner", version), &["--debug-file", "debug.log"]);
+        assert_eq!(column(&banner["problems"][0]["calls"], "command"), json!(["sleep 1"]), "{version}");
+        let background = status_of(&recorded("subagent-background", version), &[]);
+        assert_eq!(fields(&background["problems"][0], "kind severity"), json!(["failing", "error"]), "{version}");
+        assert_eq!(fields(&background["hooks"][0], "expected discarded"), json!([1, 1]), "{version}");
+    }
+}
+
+#[test]
 fn a_crash_is_told_by_its_error() {
     for (name, error) in
         [("js-require-in-esm", "ReferenceError: require"), ("py-missing-module", "ModuleNotFoundError")]
