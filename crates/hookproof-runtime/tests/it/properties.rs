@@ -124,7 +124,8 @@ fn no_command_makes_the_gate_panic() {
     );
     let property = |(head, tail, cuts, noise, tool): (String, String, [prop::sample::Index; 2], &str, &str)| {
         let tail = if noise.len() % 2 == 0 { &tail } else { &head };
-        let line = [&head[..cuts[0].index(head.len() + 1)], noise, &tail[cuts[1].index(tail.len() + 1)..]].concat();
+        let cut = |text: &str, at: prop::sample::Index| text.floor_char_boundary(at.index(text.len() + 1));
+        let line = [&head[..cut(&head, cuts[0])], noise, &tail[cut(tail, cuts[1])..]].concat();
         // Left in, `/` could send a search through the whole machine.
         prop_assume!(!line.contains(" /") && !line.contains(".."));
         let status = project.call(tool, &serde_json::json!({"command": line})).reply().status;

@@ -119,10 +119,13 @@ impl Walker<'_> {
             Launched::Command(start) => {
                 let image = launch.arguments.operands.iter().rev().find(|index| *index < start);
                 if let Some(image) = image.filter(|_| launch.launcher.elsewhere) {
-                    // An image such as `hashicorp/terraform` starts the program that it is named after.
-                    let mut entered = words[*image..].to_vec();
-                    launch.arguments.value("--entrypoint").inspect(|program| entered[0] = (*program).to_owned());
-                    self.run(&entered, &inner, input);
+                    match launch.arguments.value("--entrypoint") {
+                        Some(program) => {
+                            self.run(&[&[program.to_owned()], &words[image + 1..]].concat(), &inner, input);
+                        }
+                        // An image such as `hashicorp/terraform` starts the program that it is named after.
+                        None => drop(self.record(&words[*image..], &inner)),
+                    }
                 }
                 self.run(&words[*start..], &inner, input)
             }

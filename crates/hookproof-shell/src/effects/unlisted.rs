@@ -10,6 +10,7 @@ use crate::pattern::has_subcommands;
 
 /// How far into the arguments a command is looked for.
 const MOST_WORDS: usize = 12;
+const LONGEST_WORD: usize = 1 << 16;
 /// Words after which a command is likely to follow.
 const STARTERS: &str = "exec shell run --";
 /// Programs whose names are also common subcommands, as in `gsutil rm`.
@@ -25,6 +26,8 @@ impl Walker<'_> {
         if only_launches(program) || std::mem::replace(&mut self.is_guessing, true) {
             return;
         }
+        // Each guess copies the words after it.
+        let words = &words[..words.iter().take(4 * MOST_WORDS).take_while(|word| word.len() < LONGEST_WORD).count()];
         let sure = self.effects.invocations.len();
         let was_elsewhere = std::mem::replace(&mut self.is_elsewhere, true);
         for at in 1..words.len().min(MOST_WORDS) {

@@ -98,9 +98,11 @@ impl<'a> Evaluator<'a> {
         self.has_given_up |= self.depth > crate::MAX_DEPTH;
         let mut parts = Vec::new();
         let (mut part, mut key): (Option<Value>, Option<Value>) = (None, None);
-        let mut statement = None;
+        let (start, mut statement, mut can_redirect) = (self.tokens.clone(), None, false);
         while let Some(token) = self.tokens.peek().copied().filter(|_| !self.has_given_up) {
             let first = *statement.get_or_insert(token);
+            // Elsewhere in awk, `>` and `<` compare.
+            can_redirect |= matches!(token, Token::Name("print" | "printf" | "getline"));
             match token {
                 Token::Mark(mark) if !"([{".contains(mark) => {
                     self.tokens.next();
@@ -111,18 +113,21 @@ impl<'a> Evaluator<'a> {
                             key = part.take()
                         }
                         ':' if self.language == Language::Python => self.annotation(first, part.as_ref()),
-                        '\n' | ';' => statement = None,
+                        '\n' | ';' => (statement, can_redirect) = (None, false),
                         '.' => drop(self.member_of(Value::default())),
-                        '>' | '<' if self.language == Language::Awk => self.redirection(mark, first, part.as_ref()),
+                        '>' | '<' if self.language == Language::Awk && can_redirect => self.redirection(mark),
                         _ => {}
                     }
                 }
                 Token::Name(keyword @ ("for" | "def" | "function" | "as")) => {
                     self.tokens.next();
                     match keyword {
+                        "for" if self.language == Language::Python && self.depth > 1 => {
+                            part = Some(self.comprehension(start.clone()));
+                        }
                         "for" => self.loop_header(),
                         "as" => self.alias(part.take().unwrap_or_default()),
-                        _ => self.definition(),
+                        _ => self.definition(None),
                     }
                 }
                 _ => part = Some(self.expression()),
@@ -150,15 +155,19 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// In awk, `>` and `<` compare unless they follow `print` and `getline`.
-    fn redirection(&mut self, mark: char, first: Token<'a>, before: Option<&Value>) {
-        let redirects = matches!(first, Token::Name("print" | "printf" | "getline"))
-            || self.depth > 1 && before.is_some_and(|it| !it.name.starts_with('$'));
-        if redirects {
-            self.eat('>');
-            let paths = self.term();
-            self.touch(if mark == '>' { Mode::Write } else { Mode::Read }, &paths, false);
-        }
+    fn redirection(&mut self, mark: char) {
+        self.eat('>');
+        let paths = self.term();
+        self.touch(if mark == '>' { Mode::Write } else { Mode::Read }, &paths, false);
+    }
+
+    /// Reads the `for` of a comprehension, and then its first expression again, now that the names are bound.
+    fn comprehension(&mut self, start: Peekable<Tokens<'a>>) -> Value {
+        self.loop_header();
+        let end = std::mem::replace(&mut self.tokens, start);
+        let element = self.expression();
+        self.tokens = end;
+        element
     }
 
     /// Binds the names of `for a, b in items` and `for (const a of items)`.
@@ -183,6 +192,10 @@ impl<'a> Evaluator<'a> {
         let mut targets = Vec::new();
         let mut value = loop {
             if self.language == Language::JavaScript && self.arrow_function(targets.last().copied()) {
+                return Value::default();
+            }
+            if self.tokens.next_if_eq(&Token::Name("function")).is_some() {
+                self.definition(targets.last().copied());
                 return Value::default();
             }
             let first = self.tokens.peek().copied();

@@ -10,11 +10,11 @@ use super::value::{MAX_NAMES, Value};
 pub(super) type Calls<'a> = HashMap<&'a str, Vec<Vec<Value>>>;
 
 impl<'a> Evaluator<'a> {
-    /// Reads `name(parameters)` after `def` or `function`.
-    pub(super) fn definition(&mut self) {
+    /// Reads `name(parameters)` after `def` or `function`. One without a name goes by the variable that it is put in.
+    pub(super) fn definition(&mut self, variable: Option<&'a str>) {
         let name = match self.tokens.next_if(|token| matches!(token, Token::Name(_))) {
             Some(Token::Name(name)) => Some(name),
-            _ => None,
+            _ => variable,
         };
         if self.eat('(') {
             let parameters = self.parameters();
@@ -61,7 +61,7 @@ impl<'a> Evaluator<'a> {
             let value = match name {
                 Some(name) => {
                     let calls = self.earlier_calls.get(name).into_iter().flatten();
-                    let given = calls.filter_map(|arguments| arguments.get(index));
+                    let given = calls.filter_map(|all| all.iter().find(|it| it.name == *parameter).or(all.get(index)));
                     Value::any_of(given.flat_map(Value::as_texts))
                 }
                 None => self.iterated.element(index, parameters.len()),
