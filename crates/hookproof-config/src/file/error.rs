@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use hookproof_engine::{SourceFile, paste_damage};
+
 /// A stretch of the file.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Place {
@@ -53,29 +55,25 @@ impl Fault {
 }
 
 /// The text that is being read.
-pub(super) struct Source<'a> {
-    text: &'a str,
-    path: &'a Path,
-    line_starts: Vec<usize>,
-}
+pub(super) struct Source(SourceFile);
 
-impl<'a> Source<'a> {
-    pub fn new(text: &'a str, path: &'a Path) -> Self {
-        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Self { text, path, line_starts }
+impl Source {
+    pub fn new(text: &str, path: &Path) -> Self {
+        Self(SourceFile::new(path, text))
     }
 
     pub fn place(&self, span: Range<usize>) -> Place {
-        let line = self.line_starts.partition_point(|start| *start <= span.start);
-        let before = self.text.get(self.line_starts[line - 1]..span.start).unwrap_or_default();
-        Place { line, column: before.chars().count() + 1, span }
+        let (line, column) = self.0.position(span.start);
+        Place { line, column, span }
     }
 
     pub fn error(&self, span: Range<usize>, message: impl Into<String>) -> ConfigError {
-        ConfigError { path: self.path.to_owned(), place: Some(self.place(span)), message: message.into() }
+        ConfigError { path: self.0.path.clone(), place: Some(self.place(span)), message: message.into() }
     }
 
     pub fn toml_error(&self, error: &toml::de::Error) -> ConfigError {
-        self.error(error.span().unwrap_or_default(), error.message())
+        let span = error.span().unwrap_or_default();
+        let pasted = paste_damage(&self.0, span.start);
+        self.error(span, pasted.unwrap_or_else(|| error.message().to_owned()))
     }
 }

@@ -111,7 +111,7 @@ trait Entry: Sized {
     fn validate(&self, earlier: &[Self]) -> Result<(), Fault>;
 }
 
-impl Source<'_> {
+impl Source {
     fn check_version(&self, table: &DeTable) -> Result<(), ConfigError> {
         let Some(value) = table.get("version") else { return Ok(()) };
         match self.deserialize::<u32>(value)? {

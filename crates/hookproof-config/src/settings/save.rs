@@ -1,8 +1,8 @@
 //! Putting edited text back on disk.
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
-use std::{fs, process};
 
 use hookproof_engine::Encoding;
 
@@ -30,26 +30,22 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if old.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
     }
-    if let Some(folder) = target.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    let name = target.file_name().unwrap_or_default().to_string_lossy();
-    let draft = target.with_file_name(format!(".{name}.hookproof-{}", process::id()));
-    let mut file = fs::File::create_new(&draft)?;
-    let mut fill = || {
-        if let Some(metadata) = &old {
-            // Only root may give a file away, and for anyone else the draft has the right owner already.
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-                let _ = fchown(&file, Some(metadata.uid()), Some(metadata.gid()));
-            }
-            file.set_permissions(metadata.permissions())?;
+    let folder = target.parent().unwrap_or(&target);
+    fs::create_dir_all(folder)?;
+    // Made as any file is, since a temporary file's own mode is private.
+    let mut draft =
+        tempfile::Builder::new().prefix(".hookproof-").make_in(folder, |path| fs::File::create_new(path))?;
+    if let Some(metadata) = &old {
+        // Only root may give a file away, and for anyone else the draft has the right owner already.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            let _ = fchown(&draft, Some(metadata.uid()), Some(metadata.gid()));
         }
-        file.write_all(bytes)?;
-        file.sync_all()
-    };
-    let filled = fill();
-    drop(file);
-    filled.and_then(|()| fs::rename(&draft, &target)).inspect_err(|_| drop(fs::remove_file(&draft)))
+        draft.as_file().set_permissions(metadata.permissions())?;
+    }
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&target)?;
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hookproof_engine::{Location, Place};
+use hookproof_engine::{Location, Place, without_lone_surrogates};
 use serde_json::Value;
 
 use super::edit::{TextEdit, is_json, set};
@@ -48,6 +48,7 @@ pub fn replace_in_string(place: &Place, changes: &[(Range<usize>, String)]) -> O
 
 /// The offset in a double-quoted literal at which `wanted` bytes have been decoded.
 fn written_offset(raw: &str, wanted: usize) -> Option<usize> {
+    let raw = without_lone_surrogates(raw);
     let (mut written, mut decoded) = (1, 0);
     while decoded < wanted {
         let rest = raw.get(written..)?;

@@ -52,6 +52,9 @@ fn errors_name_the_place_and_the_cause() {
     for (text, expected) in [
         ("[[tests]]\n", "h.toml:1:3: unknown field `tests`"),
         ("version = 2\nfuture = 1\n", "h.toml:1:11: this hookproof reads version 1"),
+        ("```toml\nversion = 1\n```\n", "h.toml:1:8: a Markdown code fence"),
+        ("version =\u{a0}1\n", "h.toml:1:10: the invisible character U+00A0"),
+        ("claude-version = “2.1.358”\n", "h.toml:1:18: a curly quote"),
         ("claude-version = \"new\"", "h.toml:1:18: `claude-version` must"),
         ("[[rule]]\nname = \"é\"\nrun = \"x\"\n", "h.toml:3:7: invalid type"),
         ("\n[[rule]]\nname = \"r\"\n", "h.toml:2:1: this rule matches nothing"),

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::document::{Content, Node};
-use super::{Document, Location, SourceFile, SyntaxError};
+use super::{Document, Location, SourceFile, SyntaxError, paste_damage};
 
 impl Document {
     /// Parses JSON. A file with comments or stray commas gives both an error, since Claude Code rejects it, and a
@@ -58,7 +58,8 @@ fn explain(file: &Arc<SourceFile>, error: &serde_json::Error) -> SyntaxError {
         _ if text.contains('\0') => (at, "it holds binary data, not text".to_owned()),
         Some('/') if rest.starts_with("//") || rest.starts_with("/*") => (at, "JSON has no comments".to_owned()),
         Some('}' | ']') if before.ends_with(',') => (before.len() - 1, "JSON allows no trailing comma".to_owned()),
-        Some('“' | '”' | '‘' | '’' | '\'') => (at, "JSON needs straight double quotes".to_owned()),
+        Some('\'') => (at, "JSON needs double quotes".to_owned()),
+        _ if let Some(damage) = paste_damage(file, at) => (at, damage),
         _ if error.is_eof() => (at, "it ends before every quote and bracket is closed".to_owned()),
         _ => (at, error.to_string().split(" at line ").next().unwrap_or_default().to_owned()),
     };

@@ -11,4 +11,4 @@ pub(crate) use frontmatter::Frontmatter;
 pub use json::without_lone_surrogates;
 pub(crate) use paths::{entries, files_below};
 pub use paths::{main_checkout, normalise, real_path, repository_root};
-pub use source::{Encoding, Location, ReadError, SourceFile, read_json};
+pub use source::{Encoding, Location, ReadError, SourceFile, paste_damage, read_json};

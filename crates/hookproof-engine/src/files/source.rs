@@ -113,6 +113,20 @@ impl SourceFile {
     }
 }
 
+/// What copying from a chat or a web page has left where a parser gave up, at `offset`, as a clause.
+pub fn paste_damage(file: &SourceFile, offset: usize) -> Option<String> {
+    let line = &file.text[file.line_span(file.position(offset).0)];
+    let at_fault = file.text.get(offset..)?.chars().next()?;
+    match at_fault {
+        _ if line.trim_start().starts_with("```") => Some("a Markdown code fence must be taken out".to_owned()),
+        '“' | '”' | '‘' | '’' => Some("a curly quote must be a straight one".to_owned()),
+        '\u{a0}' | '\u{2000}'..='\u{200d}' | '\u{202f}' | '\u{3000}' | '\u{feff}' => {
+            Some(format!("the invisible character U+{:04X} must be a plain space", u32::from(at_fault)))
+        }
+        _ => None,
+    }
+}
+
 /// The part of a JSON file that `T` describes, or `None` if the file is missing or not like that.
 pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
     const LIMIT: u64 = 64 << 20;

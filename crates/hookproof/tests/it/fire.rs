@@ -222,6 +222,8 @@ fn a_bad_file_is_named_and_does_not_end_the_run() {
         ("ln -s gone \"$0\"", "link to nothing"),
         ("dd if=/dev/null of=\"$0\" bs=1048576 seek=100 2>/dev/null", "larger than the limit"),
         ("printf '\\0\\1\\2' > \"$0\"", "binary data"),
+        ("printf '```json\\n{}\\n```' > \"$0\"", "a Markdown code fence"),
+        ("printf '{\\302\\240}' > \"$0\"", "the invisible character U+00A0"),
         ("head -c 500000 /dev/zero | tr '\\0' '[' > \"$0\"", "not valid JSON"),
         (
             "printf '{\"model\": \"a\",}' > \"$0\"",
