@@ -12,12 +12,12 @@ jobs:
     strategy:
       matrix:
         include:
-          # musl links statically: one binary for every distribution, and no loader to wait for on each tool call.
-          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl, platform: linux-x64, tags: manylinux2014 musllinux_1_1 }
-          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl, platform: linux-arm64, tags: manylinux2014 musllinux_1_1 }
-          - { os: macos-15-intel, target: x86_64-apple-darwin, platform: darwin-x64, tags: pypi }
-          - { os: macos-15, target: aarch64-apple-darwin, platform: darwin-arm64, tags: pypi }
-          - { os: windows-2025, target: x86_64-pc-windows-msvc, platform: win32-x64, tags: pypi }
+          # glibc rather than musl, whose allocator is slow under several threads. It is also what the benchmarks measure.
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, platform: linux-x64 }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, platform: linux-arm64 }
+          - { os: macos-15-intel, target: x86_64-apple-darwin, platform: darwin-x64 }
+          - { os: macos-15, target: aarch64-apple-darwin, platform: darwin-arm64 }
+          - { os: windows-2025, target: x86_64-pc-windows-msvc, platform: win32-x64 }
     runs-on: ${{ matrix.os }}
     defaults:
       run:
@@ -25,18 +25,19 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
       PLATFORM: ${{ matrix.platform }}
-      TAGS: ${{ matrix.tags }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install -y musl-tools
-      - name: Build the wheel and the archive
+      - name: Build the wheel
+        uses: PyO3/maturin-action@v1
+        with:
+          target: ${{ matrix.target }}
+          manylinux: "2_28"
+          args: --release --out wheels
+      - name: Make the archive
         run: |
-          rustup target add "$TARGET"
-          read -ra tags <<<"$TAGS"
-          pipx run maturin build --release --target "$TARGET" --compatibility "${tags[@]}" --out dist
+          mkdir dist && cp wheels/*.whl dist
           mkdir -p "hookproof-$PLATFORM/completions"
           binary=target/$TARGET/release/hookproof
           [ "$RUNNER_OS" != Windows ] || binary=$binary.exe

@@ -40,7 +40,8 @@ def main() -> None:
     for platform, binary in binaries.items():
         system, cpu = platform.split("-")
         manifest = {"name": f"hookproof-{platform}", "os": [system], "cpu": [cpu], "preferUnplugged": True}
-        pack(manifest, Path(binary), "hookproof.exe" if system == "win32" else "hookproof", args.out)
+        libc = {"libc": ["glibc"]} if system == "linux" else {}
+        pack(manifest | libc, Path(binary), "hookproof.exe" if system == "win32" else "hookproof", args.out)
     launcher = {
         "name": "hookproof",
         "bin": {"hookproof": "bin/hookproof.js"},

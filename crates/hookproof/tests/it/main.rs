@@ -11,6 +11,7 @@ mod fix;
 mod gate;
 mod history;
 mod init;
+mod manual;
 mod own_hooks;
 mod plugin;
 mod prove;
