@@ -40,7 +40,7 @@ const TOKEN_PREFIXES: &[&str] = &[
     "eyJ",
 ];
 const SHORTEST_TOKEN: usize = 16;
-/// Programs that take a password after a short flag.
+/// Programs that take a password after a flag that does not say so.
 const PASSWORD_FLAGS: &[(&str, &str)] = &[
     ("mysql", "-p"),
     ("mariadb", "-p"),
@@ -49,11 +49,16 @@ const PASSWORD_FLAGS: &[(&str, &str)] = &[
     ("redis-cli", "-a"),
     ("curl", "-u"),
     ("curl", "--user"),
+    ("curl", "-b"),
+    ("mongo", "-p"),
+    ("openssl", "-pass"),
+    ("secret", "-b"),
+    ("secret", "--body"),
 ];
 
 /// `text` with tokens, passwords and private keys replaced by [`MASK`].
 pub fn mask(text: &str) -> String {
-    let mut secrets: Vec<_> = private_keys(text).chain(url_passwords(text)).collect();
+    let mut secrets: Vec<_> = private_keys(text).chain(url_passwords(text)).chain(piped_password(text)).collect();
     let (mut flags, mut covered) = (BTreeSet::new(), 0);
     for word in words(text) {
         // Looking inside a value for more values would take quadratic time.
@@ -150,12 +155,16 @@ fn value_named(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     // `auth.rs:12` and `auth::login` give nothing a value.
     let is_assignment =
         rest.starts_with('=') || rest.starts_with(':') && !rest.starts_with("::") && !name.contains('.');
-    if is_assignment && names_secret(name) {
+    let is_in_query = text[..word.start].ends_with(['?', '&']) && matches!(name, "key" | "sig" | "signature");
+    if is_assignment && (is_in_query || names_secret(name)) {
         let value = value_at(text, text.len() - rest.len() + 1)?;
         return if is_scheme(&text[value.clone()]) { value_at(text, value.end) } else { Some(value) };
     }
-    // `aws configure set aws_secret_access_key x` has no sign between the two.
-    let is_option = name.starts_with("--") || name.contains('_') && name.to_lowercase().contains("secret_");
+    // `aws configure set aws_secret_access_key x` and SQL's `PASSWORD 'x'` have no sign between the two.
+    let is_option = name.starts_with("--")
+        || name == "_authToken"
+        || name.contains('_') && name.to_lowercase().contains("secret_")
+        || name.eq_ignore_ascii_case("password") && text[word.end..].starts_with(" '");
     let takes_next = text[word.end..].starts_with(' ') && (name == "Bearer" || is_option && names_secret(name));
     takes_next.then(|| value_at(text, word.end))?.filter(|value| !text[value.clone()].starts_with('-'))
 }
@@ -171,6 +180,14 @@ fn value_at(text: &str, start: usize) -> Option<Range<usize>> {
     let value = rest[..length.unwrap_or(rest.len())].trim_end_matches('\\');
     let start = text.len() - rest.len();
     (!value.is_empty() && !value.starts_with('$')).then(|| start..start + value.len())
+}
+
+/// What `echo` sends to a program that reads a password.
+fn piped_password(text: &str) -> Option<Range<usize>> {
+    let reader = ["--password-stdin", "--with-token", "sudo -S"].iter().find_map(|mark| text.find(mark))?;
+    let sender = &text[..text[..reader].rfind('|')?];
+    let words = sender[sender.rfind("echo ")?..].trim_start_matches("echo").trim_start_matches(" -n");
+    value_at(text, sender.len() - words.len())
 }
 
 fn private_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -191,7 +208,9 @@ fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
             return Some(start + url.rfind('/')? + 1..start + url.len());
         }
         let user = &url[..url.split('/').next()?.rfind('@')?];
-        Some(start + user.find(':')? + 1..start + user.len())
+        // A long name without a password is itself the credential.
+        let secret = user.find(':').map(|colon| colon + 1).or((user.len() >= SHORTEST_TOKEN).then_some(0))?;
+        Some(start + secret..start + user.len())
     })
 }
 
@@ -216,6 +235,13 @@ mod tests {
             ("curl -u me:hunter2 x", "hunter2"),
             ("curl 'https://x/?a=1&access_token=hunter2&b=2'", "hunter2"),
             ("deploy --token hunter2", "hunter2"),
+            ("curl 'https://x/?key=hunter2'", "hunter2"),
+            ("curl -b session=hunter2 x", "hunter2"),
+            ("git clone https://0123456789abcdef0123@example.com/a", "abcdef"),
+            ("gh secret set NAME --body hunter2", "hunter2"),
+            ("npm config set //example.com/:_authToken hunter2", "hunter2"),
+            ("psql -c \"alter user a password 'hunter2'\"", "hunter2"),
+            ("echo -n 'hunter2' | docker login -u me --password-stdin", "hunter2"),
             ("mysql -uroot -phunter2", "hunter2"),
             ("psql postgres://me:hun@ter2@db/x", "ter2"),
             ("aws configure set aws_secret_access_key hunter2", "hunter2"),
@@ -236,6 +262,7 @@ mod tests {
             "docker login --password-stdin -u me; ssh git@example.com:22",
             "cargo test auth::login; vim token.rs:12; pip install sk-learn-extras",
             "npm_config_cache=/tmp npm ci",
+            "echo $PASSWORD | sudo -S git clone ssh://git@example.com/a; grep password src",
         ] {
             assert_eq!(mask(text), text);
         }
@@ -245,7 +272,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(500) })]
 
         #[test]
-        fn any_text_can_be_masked(text in r#"(token|--token|Bearer|://|curl|-u|PRIVATE KEY-----|[ =:"'\\@/é$\n])*"#) {
+        fn any_text_can_be_masked(text in r#"(token|--token|Bearer|://|curl|-u|echo |sudo -S|\||PRIVATE KEY-----|[ =:"'\\@/é$\n])*"#) {
             let masked = mask(&text);
             prop_assert!(masked == text || masked.contains(MASK));
         }

@@ -255,8 +255,8 @@ impl Walker<'_> {
                 }
             }
         }
-        for body in redirects.iter().filter_map(Redirect::body) {
-            input = self.text(body, state).into();
+        for (redirect, body) in redirects.iter().filter_map(|redirect| Some((redirect, redirect.body()?))) {
+            input = Text::literal_body(redirect).unwrap_or_else(|| self.text(body, state).into());
         }
         let mut outcome = command(self, &input);
         if let Some((path, appends)) = destination {

@@ -11,8 +11,8 @@ use super::value::{LONGEST, MAX_NAMES, Value};
 use crate::effects::{Mode, UNKNOWN};
 
 const MOST_CALLS_DEEP: usize = 3;
-/// Reading a term takes about as long as this many words of a command.
-const TERM_COST: usize = 12;
+/// What a term costs beyond its size. It holds one pass to some three thousand lines.
+const TERM_COST: usize = 40;
 
 /// What a program does outside itself.
 pub(super) enum Deed {
@@ -54,7 +54,7 @@ impl<'a> Evaluator<'a> {
         environment: &'a dyn Fn(&str) -> Option<String>,
     ) -> Self {
         let arguments = Value::any_of(arguments.iter().cloned());
-        let pass = |earlier_calls: Calls<'a>, work: usize| {
+        let pass = |earlier_calls: Calls<'a>| {
             let mut evaluator = Self {
                 language,
                 deeds: Vec::new(),
@@ -67,17 +67,20 @@ impl<'a> Evaluator<'a> {
                 iterated: Value::default(),
                 depth: 0,
                 has_given_up: false,
-                work,
+                work: 0,
             };
             while evaluator.tokens.peek().is_some() && !evaluator.has_given_up {
                 evaluator.bracketed();
             }
             evaluator
         };
-        let mut evaluator = pass(Calls::new(), 0);
+        let mut evaluator = pass(Calls::new());
         // Each pass carries arguments one function further.
-        for _ in 0..if evaluator.calls.is_empty() { 0 } else { MOST_CALLS_DEEP } {
-            evaluator = pass(evaluator.calls, evaluator.work);
+        for _ in 0..MOST_CALLS_DEEP {
+            if evaluator.has_given_up || evaluator.calls.is_empty() {
+                break;
+            }
+            evaluator = pass(evaluator.calls);
         }
         evaluator
     }
