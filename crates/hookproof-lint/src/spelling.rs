@@ -15,6 +15,14 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
     scored.filter(|(distance, _)| *distance <= letters.len() / 4).min().map(|(_, candidate)| candidate)
 }
 
+/// Where `word` first stands as a whole name.
+pub(crate) fn find_word(text: &str, word: &str) -> Option<usize> {
+    let is_name = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-');
+    let stands_alone =
+        |start: &usize| !text[..*start].ends_with(is_name) && !text[start + word.len()..].starts_with(is_name);
+    text.match_indices(word).map(|(start, _)| start).find(stands_alone)
+}
+
 fn letters(word: &str) -> String {
     word.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }

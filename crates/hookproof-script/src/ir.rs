@@ -188,6 +188,8 @@ pub(crate) enum Shell {
     Quoted(Node),
     /// Whether a file exists.
     Exists(Node),
+    /// `[ -p /dev/stdin ]`
+    InputIsPipe,
     /// `((name++))`, whose status is a failure when the count was zero.
     Increment(Name),
 }

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use facts::*;
-pub use library::{is_familiar, is_talkative};
+pub use library::{is_familiar, is_reporter, is_talkative};
 pub use source::{Language, Place, Source, Span};
 
 /// A handler's command.

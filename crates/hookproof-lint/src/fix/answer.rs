@@ -4,7 +4,7 @@
 //! edits serves them all, with the quotes copied from what is there.
 
 use hookproof_engine::{ANSWER_FIELDS, Event};
-use hookproof_script::Span;
+use hookproof_script::{Language, Span};
 use serde_json::{Map, Value};
 
 use super::script::{Edits, after, before, quote_of, with_quotes};
@@ -85,7 +85,10 @@ impl Reshaper<'_> {
             }
             _ => None,
         });
-        std::iter::once(quote_of(key)).chain(literals).find(|quote| !matches!(*quote, "" | "`")).unwrap_or("\"")
+        // In a shell script, a single quote is the shell's own: it encloses the JSON or the jq filter.
+        let is_shell = self.target.facts.writes[self.attempt.write].language == Language::Shell;
+        let is_usable = |quote: &&str| !matches!(*quote, "" | "`") && !(is_shell && *quote == "'");
+        std::iter::once(quote_of(key)).chain(literals).find(is_usable).unwrap_or("\"")
     }
 
     fn set(&mut self, key: &str, old: &Value, new: &str) {

@@ -115,6 +115,16 @@ impl Target<'_> {
     pub(crate) fn to_stderr(self, write: &Write) -> Edits {
         let rename = |from, to| vec![find_in(&write.writer, from).and_then(|name| self.replace(&name, to))];
         match (write.language, write.writer.text()) {
+            _ if let Some(merge) = write.diverted.as_ref().filter(|it| it.text() == "2>&1") => {
+                vec![self.replace(&with_blanks(merge), "")]
+            }
+            (Language::Python, writer) if !writer.ends_with("print") && !write.at.text().contains(".stdout") => {
+                let whole = Span::whole(&write.at.source);
+                let stream = ["stream=sys.stdout", "StreamHandler(sys.stdout"]
+                    .iter()
+                    .find_map(|it| find_in(&find_in(&whole, it)?, "stdout"));
+                vec![stream.and_then(|stream| self.replace(&stream, "stderr"))]
+            }
             (Language::Shell, _) if write.at.text().contains(">&") && !write.at.text().ends_with("2>&1") => vec![None],
             (Language::Shell, _) => match write.at.text().strip_suffix("2>&1") {
                 Some(kept) => vec![self.replace(&write.at.with(write.at.start + kept.len()..write.at.end), ">&2")],
@@ -129,6 +139,11 @@ impl Target<'_> {
                 };
                 [self.importing(&write.at, write.language, &["sys"]), vec![arguments_of(&write.at).and_then(add)]]
                     .concat()
+            }
+            (Language::Python, "pprint" | "pprint.pprint") => {
+                let stream =
+                    arguments_of(&write.at).and_then(|arguments| self.insert_after(&arguments, ", stream=sys.stderr"));
+                [self.importing(&write.at, write.language, &["sys"]), vec![stream]].concat()
             }
             (_, "console.log") => rename("log", "error"),
             (_, "console.info") => rename("info", "error"),
@@ -145,11 +160,25 @@ impl Target<'_> {
             ";" => (statement.with(statement.start..statement.end + 1), ";"),
             _ => (statement.clone(), ""),
         };
+        let (is_last, is_first) = (matches!(rest, "" | ";"), separator != "; ");
+        let exit = exit_statement(language, code);
         // A statement that shares its line may be a whole branch, and a heredoc's body has yet to come.
-        let is_plain = matches!(rest, "" | ";") && separator != "; " && !statement.text().contains("<<");
-        let exit =
-            self.insert_after(&at, format!("{separator}{}{end}", exit_statement(language, code))).filter(|_| is_plain);
-        [self.importing(statement, language, &["sys"]), vec![exit]].concat()
+        let edits = match language {
+            Language::Shell if statement.text().contains("<<") => {
+                vec![self.insert_after(statement, format!("; {exit}")).filter(|_| is_first && is_last)]
+            }
+            _ if is_first && is_last => vec![self.insert_after(&at, format!("{separator}{exit}{end}"))],
+            Language::Python => vec![
+                self.insert_after(statement, format!("; {exit}"))
+                    .filter(|_| is_last && before(statement).trim_end().ends_with([':', ';'])),
+            ],
+            Language::Shell => vec![
+                self.insert_before(statement, "{ "),
+                self.insert_after(statement, format!("; {exit}; }}")).filter(|_| !rest.starts_with('|')),
+            ],
+            _ => vec![self.insert_before(statement, "void ("), self.insert_after(statement, format!(", {exit})"))],
+        };
+        [self.importing(statement, language, &["sys"]), edits].concat()
     }
 
     /// The number of an ending's status, if every ending that takes its status from there is one of these.

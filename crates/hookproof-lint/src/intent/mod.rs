@@ -6,9 +6,11 @@ mod words;
 use std::collections::{HashMap, HashSet};
 
 use hookproof_engine::{Action, Event, Handler, Release};
-use hookproof_script::{Ending, Facts, Span, Status, Stream, Termination, Write};
+use hookproof_script::{Check, Condition, Ending, Facts, Span, Status, Stream, Subject, Termination, Test, Write};
 pub use reading::{Attempt, Reading, Trigger, Verdict};
 pub use words::Wording;
+
+use crate::fix::script::{after, before};
 
 /// What a hook is for.
 #[derive(Debug, Clone, Default)]
@@ -200,30 +202,54 @@ impl Judge<'_> {
         let has_real_refusals = self.has_real_refusals;
         let Wording { refuses, softens, reports_fault, .. } = reading.wording;
         match (&ending.status, ending.termination, reading.trigger) {
-            (Status::Code(0) | Status::Unknown, ..) => false,
+            (Status::Code(0), ..) => false,
             _ if softens => false,
-            (Status::Code(_), Termination::Exit | Termination::Raise, trigger) => match trigger {
-                Trigger::Match => refuses || !reports_fault,
-                Trigger::Check => refuses || !has_real_refusals,
-                Trigger::Mismatch | Trigger::Other => {
-                    refuses && !reports_fault
-                        || (self.event.is_stop() && !has_real_refusals && reading.wording.demands && !reports_fault)
+            (Status::Unknown, _, trigger) => trigger == Trigger::Match && refuses && !has_real_refusals,
+            (Status::Code(_), termination, trigger)
+                if matches!(termination, Termination::Exit | Termination::Raise) || ending.at.text() == "false" =>
+            {
+                match trigger {
+                    Trigger::Match => refuses || !reports_fault,
+                    Trigger::Check => refuses || !has_real_refusals,
+                    Trigger::Mismatch | Trigger::Other if self.complains_of_the_call(ending) && !has_real_refusals => {
+                        !reports_fault
+                    }
+                    Trigger::Mismatch | Trigger::Other => {
+                        refuses && !reports_fault
+                            || (self.event.is_stop() && !has_real_refusals && reading.wording.demands && !reports_fault)
+                    }
+                    Trigger::Error => false,
                 }
-                Trigger::Error => false,
-            },
+            }
             // A test that is the last command, as in `! grep -q …`.
             (Status::Code(_), _, Trigger::Match) => {
                 ending.literal.is_some()
                     || refuses
                     || (ending.termination == Termination::End
                         && !has_real_refusals
-                        && crate::fix::script::before(&ending.at).trim_end().ends_with('!'))
+                        && (before(&ending.at).trim_end().ends_with('!') || self.is_bare_test(ending)))
             }
             (Status::FailureOf(_), _, Trigger::Check) => {
                 !has_real_refusals && !self.handler.in_background && self.event != Event::UserPromptSubmit
             }
             _ => false,
         }
+    }
+
+    /// It says something after a look at what the call holds.
+    fn complains_of_the_call(&self, ending: &Ending) -> bool {
+        let is_a_look = |(test, condition): (&Test, Condition)| match (&test.subject, &test.check) {
+            (Subject::Payload { piece, .. }, Check::Present) => *piece && condition.holds,
+            (Subject::Payload { field, .. }, _) => field != "tool_name",
+            _ => false,
+        };
+        self.event == Event::PreToolUse && !ending.writes.is_empty() && self.facts.tests_before(ending).any(is_a_look)
+    }
+
+    /// The hook does nothing but test the call, so that its status is all that it is for.
+    fn is_bare_test(&self, ending: &Ending) -> bool {
+        let is_silent = self.facts.writes.is_empty() && self.facts.file_changes.is_empty();
+        self.event == Event::PreToolUse && is_silent && after(&ending.at).trim().is_empty()
     }
 
     /// On an event without a veto, an objection is usually feedback, which works.

@@ -1,7 +1,7 @@
 //! One ending of a hook, as Claude Code would take it and as its author meant it.
 
 use hookproof_engine::{ANSWER_FIELDS, Answer, Completion, Decision, Event, Handler, Release, read_answer};
-use hookproof_script::{Check, Ending, Facts, Part, Status, Stream, Subject, Text};
+use hookproof_script::{Check, Ending, Facts, Part, Span, Status, Stream, Subject, Text};
 use serde_json::Value;
 
 use super::Wording;
@@ -97,6 +97,11 @@ impl Verdict {
     }
 
     fn of(json: &Value, event: Event) -> Option<Self> {
+        match json {
+            Value::Array(items) => return Self::of(items.first()?, event),
+            Value::String(text) => return Self::of(&serde_json::from_str(text).ok()?, event),
+            _ => {}
+        }
         let inner = json.as_object()?.values().filter(|value| value.is_object());
         let deepest = inner.clone().filter_map(|value| value.get("decision"));
         let objects = deepest.chain(inner).chain([json]).filter_map(Value::as_object);
@@ -140,9 +145,8 @@ impl Attempt {
         let verdict = match &json {
             Ok(json) => Verdict::of(json, event),
             Err(_) => {
-                let sample = text.sample().replace('\'', "\"");
-                (sample.contains("ecision") && ["\"deny\"", "\"block\""].iter().any(|word| sample.contains(word)))
-                    .then_some(Verdict::Refuse)
+                let bare = text.sample().replace(['\'', '"', ' '], "");
+                ["ecision:deny", "ecision:block"].iter().any(|entry| bare.contains(entry)).then_some(Verdict::Refuse)
             }
         };
         (Self { write: writes[0], text, json, verdict }, taken, has_more)
@@ -179,7 +183,11 @@ impl Reading {
                 let (mut sample, mut taken) = (text.sample(), 1);
                 let is_unknown = sample.trim().trim_matches(['"', '…']).is_empty()
                     && text.holes().any(|(_, hole)| is_unknown(&hole.subject, hole.json));
-                if sample.trim_start().starts_with('{') {
+                let is_wrapped_answer = text.encoded
+                    && sample.starts_with(['[', '"'])
+                    && sample[1..].starts_with('{')
+                    && sample.contains("ecision");
+                if sample.trim_start().starts_with('{') || is_wrapped_answer {
                     let (attempt, count, has_more) = Attempt::read(facts, rest, event);
                     plain.extend((has_more && stream == Stream::Stdout).then_some(*first));
                     sample = if text.native { sample.replace('"', "'") } else { as_json(&attempt.text) };
@@ -250,7 +258,7 @@ fn is_unknown(subject: &Subject, is_json: bool) -> bool {
     match subject {
         Subject::Payload { field, .. } => is_json && !field.is_empty(),
         Subject::Error => is_json,
-        Subject::Program(name) => !hookproof_script::is_talkative(name) && !matches!(name.as_str(), "git" | "date"),
+        Subject::Program(name) => !hookproof_script::is_talkative(name) && !hookproof_script::is_reporter(name),
         Subject::File(path) => {
             path.as_ref().is_none_or(|path| path.extension().is_some_and(|extension| extension == "json"))
         }
@@ -263,15 +271,22 @@ impl Trigger {
         let is_broken = |(test, condition): (&hookproof_script::Test, hookproof_script::Condition)| {
             condition.required && matches!((&test.check, condition.holds), (Check::Raises(_), true))
         };
+        let is_in_own_statement =
+            |at: &Span| ending.at.contains(at) || facts.writes_before(ending).any(|write| write.at.contains(at));
         // Tests that only find a value in place, or a step done, are on the way to everything.
         let mut telling = facts.tests_before(ending).rev().filter(|(test, condition)| match test.check {
             Check::Installed | Check::Succeeds => !condition.holds,
+            // A default in the exit itself or in its message, as in `exit "${STATUS:-1}"`, decides nothing.
+            _ if is_setting(&test.subject) && is_in_own_statement(&test.at) => false,
             Check::Present => !(condition.holds && test.subject.field().is_some()),
             _ => true,
         });
         let Some((nearest, condition)) = telling.next() else { return Self::Other };
         let is_match = |test: &hookproof_script::Test| {
-            test.pattern().is_some()
+            // The pattern itself may come from a file, and not be known.
+            let is_against_unknown = matches!(test.check, Check::Other)
+                && test.subject.field().is_some_and(|field| field.starts_with("tool_input."));
+            (test.pattern().is_some() || is_against_unknown)
                 && matches!(test.subject, Subject::Payload { .. } | Subject::Outside(_))
                 && !is_setting(&test.subject)
         };

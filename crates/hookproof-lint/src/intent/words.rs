@@ -95,7 +95,8 @@ impl Wording {
             return Self::default();
         }
         let text = message[..message.floor_char_boundary(MAX_READ)].to_lowercase();
-        let announces_block = has_any(&text, BLOCKS) && !text.contains("permission denied");
+        let announces_block =
+            has_any(&text, BLOCKS) && !text.contains("permission denied") || matches!(text.trim(), "deny" | "block");
         Self {
             announces_block,
             refuses: announces_block || has_any(&text, FORBIDS),

@@ -3,7 +3,7 @@
 pub(crate) mod fields;
 pub(crate) mod find;
 mod own;
-mod stray;
+pub(crate) mod stray;
 mod target;
 mod unread;
 

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::find::{entries, file_name};
 use super::{Analysis, Project};
 use crate::Intent;
+use crate::spelling::{find_word, respelt};
 
 /// A hook script that no handler reaches.
 #[derive(Debug)]
@@ -132,12 +133,16 @@ impl Project {
 
     fn stray(&self, owner: &Owner, path: &Path, users: &Users) -> Option<Stray> {
         let file = Arc::new(self.registry.environment.read(path, SETTINGS_LIMIT).ok()?);
-        let claim = claim_on(path, users);
         let says = |word: &str| file.text.contains(word);
-        if users.name(path) || claim.is_none() && !PROTOCOL.iter().any(|word| says(word)) {
+        let stem = path.file_stem()?.to_str()?;
+        let named_event = respelt(stem, Event::ALL.iter().map(|event| event.name()).filter(is_distinctive))
+            .and_then(|name| name.parse().ok());
+        let takes_part = named_event.is_some() || PROTOCOL.iter().any(|word| says(word));
+        let claim = claim_on(path, users, takes_part);
+        if users.name(path) || claim.is_none() && !takes_part {
             return None;
         }
-        let event = guess_event(&file.text);
+        let event = named_event.unwrap_or_else(|| guess_event(&file.text));
         let mut context = Context { event: Some(event.name().to_owned()), ..self.base_context() };
         context.variables.entry(owner.variable.to_owned()).or_insert_with(|| owner.root.to_string_lossy().into_owned());
         let facts = self.analyzer.script(path, &context);
@@ -152,7 +157,10 @@ impl Project {
         let searches_payload = is_in_hooks_folder && owner.scope != Scope::Plugin && !facts.stdin_reads.is_empty();
         let is_gate = intent.is_gate && (reads_payload || searches_payload || says("PreToolUse"));
         let is_library = facts.writes.is_empty() && facts.stdin_reads.is_empty() && facts.launches.is_empty();
-        if !(is_gate || claim.is_some() && !is_library || is_in_hooks_folder && (reads_payload || answers)) {
+        if !(is_gate
+            || claim.is_some() && !is_library
+            || is_in_hooks_folder && (reads_payload || answers || named_event.is_some() && !is_library))
+        {
             return None;
         }
         let is_handed_out = owner.scope == Scope::Plugin && !is_gate || !is_in_hooks_folder && self.is_audit();
@@ -253,24 +261,18 @@ impl Users {
     }
 }
 
-fn claim_on(path: &Path, users: &Users) -> Option<Location> {
+/// The folder's name in a path is a claim only about a script that takes part in the hook protocol.
+fn claim_on(path: &Path, users: &Users, takes_part: bool) -> Option<Location> {
     let name = file_name(path);
     users.memories.iter().find_map(|file| {
         let start = find_word(&file.text, name)?;
         let line = file.text[file.line_span(file.position(start).0)].to_lowercase();
+        let line = if takes_part { line } else { line.replace("hooks/", "") };
         let is_retired = ["not registered", "disabled", "deprecated", "optional", "opt-in", "unused", "removed"];
         let is_claim = ["hook", "tooluse"].iter().any(|word| line.contains(word))
             && !is_retired.iter().any(|word| line.contains(word));
         is_claim.then(|| Location { file: Arc::clone(file), span: start..start + name.len() })
     })
-}
-
-/// Where `word` first stands as a whole name.
-fn find_word(text: &str, word: &str) -> Option<usize> {
-    let is_name = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-');
-    let stands_alone =
-        |start: &usize| !text[..*start].ends_with(is_name) && !text[start + word.len()..].starts_with(is_name);
-    text.match_indices(word).map(|(start, _)| start).find(stands_alone)
 }
 
 fn paths_reached(facts: &Facts) -> impl Iterator<Item = &PathBuf> {
@@ -312,10 +314,14 @@ fn is_set_aside(path: &Path) -> bool {
         || words.len() == 1 && is_mark(words.first())
 }
 
+/// Whether an event's name is more than a word of English, as "Stop" is.
+fn is_distinctive(event: &&str) -> bool {
+    event.matches(char::is_uppercase).count() > 1
+}
+
 fn guess_event(text: &str) -> Event {
     let named = Event::ALL.iter().filter_map(|event| Some((find_word(text, event.name())?, *event)));
-    // "Stop" is also a word of English.
-    let named = named.filter(|(_, event)| event.name().matches(char::is_uppercase).count() > 1).min();
+    let named = named.filter(|(_, event)| is_distinctive(&event.name())).min();
     let signs = [
         ("stop_hook_active", Event::Stop),
         ("tool_response", Event::PostToolUse),
@@ -330,7 +336,8 @@ fn guess_event(text: &str) -> Event {
     named.map(|(_, event)| event).or_else(by_field).unwrap_or(Event::PreToolUse)
 }
 
-fn guess_matcher(facts: &Facts) -> String {
+/// The tools that a script seems to be written for; empty for all of them.
+pub(crate) fn guess_matcher(facts: &Facts) -> String {
     let patterns =
         facts.tests.iter().filter(|test| test.subject.field() == Some("tool_name")).filter_map(|it| it.pattern());
     let words = patterns.flat_map(|pattern| pattern.text.split(|it: char| !it.is_alphanumeric() && it != '_'));

@@ -69,6 +69,13 @@ impl<'a> Target<'a> {
         })
     }
 
+    /// Whether it is a gate whose every refusal follows a match in the call, so that it needs no filter before it.
+    pub(crate) fn tests_the_call(&self) -> bool {
+        let follows_a_match =
+            |(ending, _)| self.facts.patterns_before(ending).any(|(field, _, it)| field != "tool_name" && it.holds);
+        !self.intent.refusals.is_empty() && self.intent.refusing(self.facts).all(follows_a_match)
+    }
+
     /// Whether the hook may well be failing on this machine as it stands, for all that reading can tell.
     pub fn may_fail_now(&self) -> bool {
         let facts = self.facts;

@@ -20,6 +20,8 @@ pub struct UnreadFile {
     pub home: PathBuf,
     /// Whether it is the settings of the repository, which Claude Code reads only when started at the root.
     pub is_above: bool,
+    /// Whether it may be there for others to copy, at the root of a repository that hands out its settings.
+    pub may_be_template: bool,
 }
 
 /// Looks in the places where people put hooks by mistake, and adds what it finds to the registry, held back.
@@ -34,10 +36,14 @@ pub(super) fn find(registry: &mut Registry) -> Vec<UnreadFile> {
 
     let mut paths = in_claude_folder(&root.join(".claude"));
     paths.extend(beside(&root, &[".claude.json", "claude.json", ".mcp.json", ".claude-code/settings.json"]));
-    // At the root of a repository that hands out hooks, these are what its users are to copy.
-    if registry.hooks.is_empty() && registry.plugins.is_empty() && root.join(".claude/hooks").is_dir() {
-        paths.extend(beside(&root, &["settings.json", "hooks.json", "claude/settings.json"]));
+    paths.extend(["settings", "config"].iter().flat_map(|folder| entries(&root.join(".claude").join(folder))));
+    let at_root = beside(&root, &["settings.json", "hooks.json", "claude/settings.json"]);
+    if registry.hooks.iter().all(|hook| hook.origin.scope < Scope::Project)
+        && registry.plugins.iter().all(|plugin| !plugin.root.starts_with(&root))
+    {
+        paths.extend(at_root.iter().cloned());
     }
+    let has_own_scripts = root.join(".claude/hooks").is_dir();
     let above = repository_root(&root).filter(|top| *top != root && !registry.launch.project_only);
     let above = above.map(|top| top.join(".claude/settings.json"));
     paths.extend(above.clone());
@@ -69,7 +75,13 @@ pub(super) fn find(registry: &mut Registry) -> Vec<UnreadFile> {
         let Some(root) = read_hooks(registry, &path) else { continue };
         let first = registry.hooks.len();
         let hooks = first..first + registry.add_unread_file(&path, origin);
-        found.push(UnreadFile { root, hooks, home, is_above: above.as_ref() == Some(&path) });
+        found.push(UnreadFile {
+            root,
+            hooks,
+            home,
+            is_above: above.as_ref() == Some(&path),
+            may_be_template: at_root.contains(&path) && !has_own_scripts,
+        });
     }
     found
 }
@@ -100,7 +112,10 @@ fn read_hooks(registry: &Registry, path: &Path) -> Option<Place> {
 fn runs_something(value: &Value) -> bool {
     match value {
         Value::Object(entries) => entries.iter().any(|(key, value)| {
-            ["command", "commands", "script", "run", "prompt", "url"].contains(&key.as_str()) || runs_something(value)
+            ["command", "commands", "script", "run", "prompt", "url"].contains(&key.as_str())
+                || ["pre-", "post-", "on-", "before-", "after-"].iter().any(|start| key.starts_with(start))
+                    && value.get(0).is_some()
+                || runs_something(value)
         }),
         Value::Array(items) => items.iter().any(runs_something),
         Value::String(text) => [".sh", ".py", ".js", ".ts"].iter().any(|extension| text.ends_with(extension)),

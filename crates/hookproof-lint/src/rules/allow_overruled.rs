@@ -86,11 +86,9 @@ fn sample(pattern: &Pattern) -> Option<String> {
                 .fold(pattern.text.clone(), |text, space| text.replace(space, " "));
             let bare =
                 ["\\s*", " *", "\\b", ".*", "^", "$", "\\"].iter().fold(spaced, |text, mark| text.replace(mark, ""));
-            // Of a group, the first branch will do.
-            let (before, group) = bare.split_once('(').unwrap_or((&bare, ""));
-            let plain =
-                format!("{before}{}", group.trim_start_matches("?:").split(['|', ')']).next().unwrap_or_default());
-            Some(plain).filter(|text| !text.contains(['[', '|', '+', '?', '{', '*']))?
+            // Of a group, the first branch will do, and a permission rule looks at no more than the start.
+            let plain = bare.replace("(?:", "").replace(['(', '?'], "");
+            plain.split(['[', '|', ')', '+', '{', '*']).next()?.to_owned()
         }
         PatternKind::Glob => pattern.text.replace('\\', "").replace("/*", "/x").replace('*', ""),
         _ => pattern.text.clone(),

@@ -31,9 +31,11 @@ fn check(target: &Target<'_>, report: &mut Report) {
                 && test.subject.field().is_some_and(is_about_the_call)
         })
     };
+    let has_another_job = intent.is_gate
+        || !facts.file_changes.is_empty() && facts.tests.iter().all(|test| test.subject.field().is_none());
     let allowing = intent.endings(facts).filter(|(ending, reading, _)| {
         reading.answer.decision == Decision::Allow
-            && (intent.is_gate || !reading.answer.to_model.is_empty())
+            && (has_another_job || !reading.answer.to_model.is_empty())
             && !is_chosen(ending)
     });
     // The last is the default, after the early ways out.

@@ -17,7 +17,8 @@ A pattern that cannot match looks like one that found nothing. The rule knows:
 - Perl's `(?!…)`, `\\d` and `\\x27` given to `grep -E` or bash, and `(a|b)` given to plain `grep`;
 - a pattern that starts with a dash, which `grep` takes for an option;
 - a regular expression or a glob in quotes inside `[[ ]]`, and a `\\s` that bash or a string literal eats;
-- a capital letter tested against text that was put in lower case, and a tool's name in the wrong case;
+- a capital letter tested against text that was put in lower case, and a tool's name that is old or in the wrong case;
+- a value that `jq` has left in its quotes, and another engine's syntax in Python or JavaScript;
 - a relative path compared with `file_path`, which always arrives absolute.
 
 `--fix` mends those whose meaning is plain.",
@@ -61,6 +62,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
             _ => in_plain_text(target, test, pattern),
         };
         if let Some(Fault { severity, message, help, edit }) = found
+            .or_else(|| in_quotes(target, test, pattern))
             .or_else(|| in_case(pattern))
             .or_else(|| in_tool_name(target, test, pattern))
             .or_else(|| in_path(target, test, pattern))
@@ -116,7 +118,9 @@ fn in_regex(target: &Target<'_>, test: &Test, pattern: &Pattern, dialect: Dialec
     let (text, is_posix) = (pattern.text.as_str(), matches!(dialect, Dialect::Basic | Dialect::Extended));
     let tokens: Vec<_> = regex_syntax::tokens(text, is_posix).collect();
     let rewrite = |from: &str, to: &str| {
-        target.replace(&pattern.at, pattern.at.text().replace(from, to)).filter(|_| pattern.at.text() == text)
+        target
+            .replace(&pattern.at, pattern.at.text().replace(from, to))
+            .filter(|_| pattern.at.text().trim_matches('/') == text)
     };
     if let Some(problem) = regex_syntax::problem(&tokens, dialect).filter(|_| !text.starts_with("(?x")) {
         return fault(format!("this is no valid regular expression: {problem}"), "mend the pattern", None);
@@ -130,6 +134,9 @@ fn in_regex(target: &Target<'_>, test: &Test, pattern: &Pattern, dialect: Dialec
             "spell the pattern without lookaround",
             None,
         );
+    }
+    if let Some(fault) = in_other_dialect(text, dialect, &rewrite) {
+        return Some(fault);
     }
     if is_posix && tokens.contains(&Token::Escape('d')) {
         let message = "`\\d` is no digit to GNU grep or to bash, so this does not match on Linux";
@@ -150,6 +157,15 @@ fn in_regex(target: &Target<'_>, test: &Test, pattern: &Pattern, dialect: Dialec
             "add `-E`",
             grep.filter(|_| test.at.contains(&pattern.at)).and_then(|grep| target.insert_after(&grep, " -E")),
         );
+    }
+    let is_after_a_gap =
+        |start: usize| start == 0 || [" ", ".*", r"\s", r"\s+"].iter().any(|gap| text[..start].ends_with(gap));
+    if text.match_indices(r"\b-").chain(text.match_indices(r"\b\.env")).any(|(start, _)| is_after_a_gap(start)) {
+        return doubt(fault(
+            "`\\b` needs a letter before this character, so this does not match after a space",
+            "leave the `\\b` out",
+            None,
+        ));
     }
     if text.contains('\x08') {
         let is_plain = dialect == Dialect::Python
@@ -176,6 +192,62 @@ fn in_regex(target: &Target<'_>, test: &Test, pattern: &Pattern, dialect: Dialec
     )
 }
 
+/// Syntax that Python or JavaScript does not share with the engine that the pattern was written for.
+fn in_other_dialect(text: &str, dialect: Dialect, rewrite: &dyn Fn(&str, &str) -> Option<Edit>) -> Option<Fault> {
+    const CLASSES: [(&str, &str); 5] = [
+        ("[:space:]", r"\s"),
+        ("[:blank:]", r" \t"),
+        ("[:digit:]", "0-9"),
+        ("[:alpha:]", "a-zA-Z"),
+        ("[:alnum:]", "a-zA-Z0-9"),
+    ];
+    let groups = |opener| text.split(opener).skip(1);
+    let has_long_lookbehind = || {
+        let bodies = groups("(?<!").chain(groups("(?<=")).filter_map(|rest| rest.split(')').next());
+        bodies.flat_map(|body| regex_syntax::tokens(body, false)).any(|token| matches!(token, Token::Plain('+' | '*')))
+    };
+    let class = CLASSES.into_iter().find(|(class, _)| text.contains(class));
+    match dialect {
+        Dialect::Python | Dialect::JavaScript if let Some((class, members)) = class => fault(
+            format!("`{class}` is POSIX syntax, and here stands for its own letters"),
+            "list the characters",
+            rewrite(class, members),
+        ),
+        Dialect::JavaScript if text.starts_with("(?i)") => {
+            fault("JavaScript rejects `(?i)`, so this raises an error", "pass the flag `i`", None)
+        }
+        Dialect::Python if groups("(?<").any(|rest| rest.starts_with(char::is_alphabetic)) => fault(
+            "Python rejects `(?<name>…)`, so this raises an error",
+            "write `(?P<name>…)`",
+            rewrite("(?<", "(?P<").filter(|_| groups("(?<").count() == 1),
+        ),
+        Dialect::Python if has_long_lookbehind() => {
+            fault("Python rejects a lookbehind of varying length, so this raises an error", "give it one length", None)
+        }
+        _ => None,
+    }
+}
+
+/// A pattern that is tied to an end of a string which `jq` has left in its quotes.
+fn in_quotes(target: &Target<'_>, test: &Test, pattern: &Pattern) -> Option<Fault> {
+    let (jq, text) = (find_in(pattern.quoted_by.as_ref()?, "jq ")?, pattern.text.as_str());
+    let is_string = ["command", "file_path", "tool_name", "prompt", "url"]
+        .iter()
+        .any(|key| test.subject.field().is_some_and(|field| field.ends_with(key)));
+    let is_tied = match pattern.kind {
+        PatternKind::Contains | PatternKind::MistakenOption => false,
+        PatternKind::Regex(_) => !text.contains('|') && (text.starts_with('^') || text.ends_with('$')),
+        PatternKind::Glob => !text.starts_with('*') || !text.ends_with('*'),
+        PatternKind::Equals | PatternKind::Prefix | PatternKind::Suffix => text != "null",
+    };
+    fault(
+        "without `-r`, jq leaves the value in quotes, so this never matches",
+        "give jq `-r`",
+        target.insert_after(&jq, "-r "),
+    )
+    .filter(|_| is_string && is_tied && !text.contains('"'))
+}
+
 fn in_plain_text(target: &Target<'_>, test: &Test, pattern: &Pattern) -> Option<Fault> {
     let (text, field) = (pattern.text.as_str(), test.subject.field()?);
     let written = right_side(test, " == ").filter(|_| before(&test.at).trim_end().ends_with(['[', '|', '&']));
@@ -200,7 +272,7 @@ fn in_plain_text(target: &Target<'_>, test: &Test, pattern: &Pattern) -> Option<
             edit,
         );
     }
-    let is_regex = pattern.kind != PatternKind::Glob
+    let is_regex = (pattern.kind != PatternKind::Glob || text.starts_with(".*") && field.ends_with("command"))
         && !field.is_empty()
         && (text.contains(r"\s+")
             || text.contains(r"\s*")
@@ -239,7 +311,9 @@ fn in_tool_name(target: &Target<'_>, test: &Test, pattern: &Pattern) -> Option<F
     if test.subject.field() != Some("tool_name") || pattern.kind != PatternKind::Equals || pattern.ignore_case {
         return None;
     }
-    let tool = target.matched_tools().find(|tool| tool.name.eq_ignore_ascii_case(&pattern.text))?;
+    let tool = target
+        .matched_tools()
+        .find(|tool| tool.name.eq_ignore_ascii_case(&pattern.text) || tool.aliases.contains(&&*pattern.text))?;
     // The other spelling may be for another client.
     let is_also_right = target.facts.tests.iter().filter_map(Test::pattern).any(|other| other.text.contains(tool.name));
     let edit = target.replace(&pattern.at, tool.name).filter(|_| pattern.at.text() == pattern.text);
@@ -249,6 +323,10 @@ fn in_tool_name(target: &Target<'_>, test: &Test, pattern: &Pattern) -> Option<F
         edit,
     )
     .filter(|_| !is_also_right)
+    // An old name was right once, and is most often one branch among many.
+    .map(|fault| {
+        if tool.aliases.contains(&&*pattern.text) { Fault { severity: Severity::Warning, ..fault } } else { fault }
+    })
 }
 
 fn in_path(target: &Target<'_>, test: &Test, pattern: &Pattern) -> Option<Fault> {

@@ -3,7 +3,8 @@ use std::collections::{HashMap, HashSet};
 use hookproof_engine::Event;
 use hookproof_script::{Ending, Language, Mask, MaskKind, Span, Status};
 
-use crate::fix::script::{Edits, after, find_in};
+use super::refusal_exit_code::turn_failure_into_two;
+use crate::fix::script::{Edits, after, before, exit_statement, find_in};
 use crate::{Check, Death, Example, Fix, Report, Rule, Rung, Safety, Target};
 
 pub static RULE: Rule = Rule {
@@ -69,11 +70,19 @@ fn check(target: &Target<'_>, report: &mut Report) {
             .kills(death);
         // A wrapper that turns any failure into exit 1.
         let one = ending.literal.as_ref().filter(|literal| literal.text() == "1");
-        finding.fix(Fix::risky("exit 2", [one.and_then(|one| target.replace(one, "2"))]).map(Fix::failing_closed));
-        if let Some(mask) = mask {
-            finding
-                .related(target.locate(exit), "the refusal")
-                .fix(unmasked(target, ending, mask).and_then(|(safety, edits)| Fix::new(safety, help, edits)));
+        // After `if ! gate`, `$?` is always 0.
+        let negated =
+            find_in(&ending.at, "$?").filter(|_| mask.is_none() && before(&ending.at).trim_end().ends_with("then"));
+        let by_status = || {
+            let edit = one.or(negated.as_ref()).and_then(|status| target.replace(status, "2"));
+            Fix::risky("exit 2", [edit]).map(Fix::failing_closed).or_else(|| turn_failure_into_two(target, ending))
+        };
+        let by_mask = mask
+            .and_then(|mask| unmasked(target, ending, mask))
+            .and_then(|(safety, edits)| Fix::new(safety, help, edits));
+        finding.fix(by_mask.or_else(by_status));
+        if mask.is_some() {
+            finding.related(target.locate(exit), "the refusal");
         }
     }
 }
@@ -131,13 +140,25 @@ fn unmasked(target: &Target<'_>, ending: &Ending, mask: &Mask) -> Option<(Safety
         MaskKind::Ignored | MaskKind::Returned if language == Language::Shell => {
             pass_on().filter(|_| !text.contains("xargs"))
         }
+        MaskKind::Substitution => {
+            let line = at.lines();
+            let (declared, value) = line.text().trim().split_once('=')?;
+            let name = declared.rsplit(' ').next().filter(|_| value.trim_matches('"') == text)?;
+            let statement = find_in(&line, line.text().trim())?;
+            // `local` has a status of its own, so it gets a command of its own.
+            let declaration = if declared == name { String::new() } else { format!("{declared}; ") };
+            target
+                .replace(&statement, format!("{declaration}{name}={value}; [ $? -ne 2 ] || exit 2"))
+                .filter(|_| matches!(declared.strip_suffix(name), Some("" | "local ")))
+        }
         MaskKind::Background => {
             let rest = at.with(at.end..at.source.text.len());
             find_in(&rest, "&").and_then(|sign| target.replace(&at.with(at.end..sign.end), ""))
         }
-        MaskKind::Handler => {
-            target.replace(at, "except Exception").filter(|_| matches!(text, "except" | "except BaseException"))
-        }
+        MaskKind::Handler => match find_in(at, "BaseException") {
+            Some(class) => target.replace(&class, "Exception"),
+            None => target.replace(at, "except Exception").filter(|_| text == "except"),
+        },
         MaskKind::Overridden if text.starts_with("process.exit(") && matches!(after(at).trim(), "" | ";") => {
             target.replace(&at.with(at.start..at.source.text.len()), "")
         }
@@ -149,6 +170,9 @@ fn unmasked(target: &Target<'_>, ending: &Ending, mask: &Mask) -> Option<(Safety
                 Safety::Unsafe,
                 vec![target.replace(&ending.at, if language == Language::Shell { ":" } else { "pass" })],
             ));
+        }
+        MaskKind::Returned if text.contains(".then(") && before(&mask.exit).ends_with("return ") => {
+            target.replace(&mask.exit, exit_statement(language, 2))
         }
         MaskKind::Returned if at.text().starts_with("main(") || after(at).trim().trim_start_matches(';').is_empty() => {
             let call = at.with(at.start..at.start + text.trim_end_matches(';').len());

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use hookproof_engine::{Event, HoldCause, Hook, Location, SETTINGS_LIMIT, SourceFile, Standing};
 
 use crate::project::find::{entries, file_name};
+use crate::spelling::find_word;
 use crate::{Check, Death, Example, Fix, Project, Report, Rule, Rung, Severity, UnreadFile, mend};
 
 const HOOKS: &str = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "date >> ~/turns.log"}]}]}}"#;
@@ -72,7 +73,10 @@ fn check_other_formats(project: &Project, report: &mut Report) {
     };
     for path in entries(&project.root().join(".claude")).into_iter().filter(is_meant) {
         let Ok(file) = SourceFile::read(&path, SETTINGS_LIMIT) else { continue };
-        let as_key = |event: &Event| [":", "]"].iter().find_map(|end| file.text.find(&format!("{event}{end}")));
+        let as_key = |event: &Event| {
+            find_word(&file.text, event.name())
+                .filter(|start| file.text[start + event.name().len()..].starts_with([':', ']']))
+        };
         let Some(start) = Event::ALL.iter().filter_map(as_key).min().filter(|_| !is_consulted(project, &path)) else {
             continue;
         };
@@ -129,13 +133,19 @@ fn check_file(project: &Project, file: &UnreadFile, report: &mut Report) {
         slot.as_array_mut().into_iter().for_each(|groups| groups.extend(group.cloned()));
     }
     let edit = (!lost.is_empty()).then(|| mend::move_hooks(&moved.into(), &file.home, &registry.environment));
+    let severity = match (file.may_be_template, project.is_audit()) {
+        (false, _) => Severity::Error,
+        (true, false) => Severity::Warning,
+        (true, true) => Severity::Advice,
+    };
     report
-        .error(
+        .add(
+            severity,
             table.key_location(),
             format!("these hooks never run, because Claude Code does not read {}", file_name(path)),
         )
         .help(format!("move them under `hooks` in {home}"))
-        .kills(Death::NeverRuns)
+        .kills((severity != Severity::Advice).then_some(Death::NeverRuns))
         .about(lost)
         .fix(Fix::risky(format!("copy its hooks to {home}"), edit));
 }

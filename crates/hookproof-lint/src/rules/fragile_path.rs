@@ -33,6 +33,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
         check_relative(target, launch, report);
         is_foreign |= launch.in_command && check_machine(target, launch, report);
     }
+    check_own_files(target, report);
     let Some(script) = hookproof_shell::parse(command).ok().filter(|_| args.is_none()) else { return };
     let whole = Span::whole(&Source { place: Place::Command, text: command.clone() }.into());
     let commands = script.simple_commands();
@@ -110,6 +111,17 @@ fn check_relative(target: &Target<'_>, launch: &Launch, report: &mut Report) {
     finding.help(format!("start the path from \"${variable}\"")).fix(fix);
 }
 
+/// A gate's own rules are as easily lost as its script.
+fn check_own_files(target: &Target<'_>, report: &mut Report) {
+    let own = target.project.root().join(".claude");
+    let mut reads = target.facts.relative_reads.iter();
+    if let Some((_, at)) = reads.find(|(path, _)| target.intent.is_gate && path.starts_with(&own) && path.is_file()) {
+        report
+            .warning(target.locate(at), "once Claude changes directory, the gate does not find this file")
+            .help("start the path from CLAUDE_PROJECT_DIR, or from the script's own folder");
+    }
+}
+
 /// Reports a script that is named by a path of one machine, and says whether it did.
 fn check_machine(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bool {
     let word = launch.target();
@@ -117,7 +129,13 @@ fn check_machine(target: &Target<'_>, launch: &Launch, report: &mut Report) -> b
     let (root, variable) = target.own_root();
     let written = word.at.text().trim_matches(['"', '\'']);
     let is_spelt_out = word.expansions.is_empty() && (Path::new(written).has_root() || is_personal(written));
-    let in_home = Path::new(value).starts_with(target.project.home()) && !path.starts_with(root) && !launch.guarded;
+    let below_home = Path::new(value).strip_prefix(target.project.home()).ok();
+    let in_home = below_home.is_some() && !path.starts_with(root) && !launch.guarded;
+    // `~/code/app/hook.sh` says where one person keeps the checkout. In dotfiles, the checkout is the home folder.
+    let is_spelt_out = is_spelt_out
+        || below_home
+            .zip(path.strip_prefix(root).ok())
+            .is_some_and(|(named, own)| named != own && word.expansions.iter().all(|it| it.name == "HOME"));
     // `~` is everybody's home, and each of them may have installed the script.
     let may_be_installed = in_home && !is_spelt_out && (path.is_file() || !target.intent.is_gate);
     if !is_shared(target) || !(is_spelt_out && (path.starts_with(root) || is_personal(written)) || in_home) {

@@ -51,7 +51,13 @@ fn judge(target: &Target<'_>, text: &str) -> Option<(String, String, Option<Fix>
             Fix::safe(&help, one_handler_for_each(&hook.place, &rules.iter().map(String::as_str).collect::<Vec<_>>()));
         Some((cause.to_owned(), help, fix))
     };
-    let explain = |cause: &str, help: &str| Some((cause.to_owned(), help.to_owned(), None));
+    let removal = || {
+        Fix::risky(
+            "remove the `if`, since the script tests the call",
+            target.tests_the_call().then(|| Edit::remove(&place)),
+        )
+    };
+    let explain = |cause: &str, help: &str| Some((cause.to_owned(), help.to_owned(), removal()));
     let parts = split_outside_brackets(text, &['|', '&', ',', ';', ' ']).into_iter().map(|range| &text[range]);
     let parts: Vec<_> = parts.filter(|part| !matches!(part.to_lowercase().as_str(), "" | "or" | "and")).collect();
     let is_tool = |name: &str| Tool::named(name).is_some() || name.starts_with("mcp__");

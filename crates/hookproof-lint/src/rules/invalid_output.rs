@@ -20,7 +20,7 @@ the older top-level `decision`. `\"continue\": false` lets the tool run, and `as
 
 The rule is quiet about JSON that works and has spare keys, and about JSON that is only a line of a log.
 
-`--fix` reshapes the object where it is written.",
+`--fix` reshapes the object where it is written. Where it cannot, `--unsafe-fixes` refuses with exit 2 instead.",
     bad: Example::BASH.command(r#"grep -q 'rm -rf' && echo '{"permissionDecision": "deny", "reason": "no deleting"}'; exit 0"#),
     good: Example::BASH.command(r#"grep -q 'rm -rf' && echo '{"decision": "block", "reason": "no deleting"}'; exit 0"#),
     check: Check::Hook(check),
@@ -50,10 +50,27 @@ fn check(target: &Target<'_>, report: &mut Report) {
                 finding
                     .help(help(target.hook.event, attempt))
                     .kills(death.filter(|_| refuses && severity == Severity::Error))
-                    .fix(fix());
+                    .fix(fix().or_else(|| {
+                        refuse_by_status(target, ending, attempt).filter(|_| refuses && !reading.objects())
+                    }));
             }
         }
     }
+}
+
+/// An answer that cannot be reshaped still makes a reason, and the exit status can do the refusing.
+fn refuse_by_status(target: &Target<'_>, ending: &Ending, attempt: &Attempt) -> Option<Fix> {
+    let write = &target.facts.writes[attempt.write];
+    let is_elsewhere = |(other, _, refuses): (&Ending, _, bool)| {
+        !refuses && target.facts.writes_before(other).any(|it| it.at == write.at)
+    };
+    let is_possible = attempt.verdict == Some(Verdict::Refuse)
+        && write.stream == Stream::Stdout
+        && ending.status == Status::Code(0)
+        && target.hook.event.spec().heeds_exit_2
+        && !target.intent.endings(target.facts).any(is_elsewhere);
+    let edits = || [target.to_stderr(write), target.exit_after(&write.at, write.language, 2)].concat();
+    is_possible.then(edits).and_then(|edits| Fix::risky("write it to stderr and exit 2", edits))
 }
 
 /// The severity, the key to point at, the message and the fix.
@@ -103,6 +120,10 @@ fn fault<'a>(
             ));
         }
     };
+    if !json.is_object() {
+        let what = if json.is_string() { "is encoded twice" } else { "is a list, and not one object" };
+        return Some((severity, None, format!("this answer {what}, so {result}"), Box::new(|| None)));
+    }
     let reshape = Box::new(move || reshaped(target, attempt, json));
     match Output::check(json.clone(), event, target.release()) {
         Output::Invalid(OutputError::Schema(violations)) => {

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use hookproof_engine::{Audience, Event};
-use hookproof_script::{Check as Question, Status, Stream, Subject, Write, is_talkative};
+use hookproof_script::{Check as Question, Hole, Status, Stream, Subject, Write, is_talkative};
 
 use crate::{Check, Example, Reading, Report, Rule, Rung, Target, Trigger, Wording};
 
@@ -30,6 +30,9 @@ fn check(target: &Target<'_>, report: &mut Report) {
     if matches!(event, Event::WorktreeCreate | Event::SessionEnd) {
         return;
     }
+    let successes = facts.endings.iter().filter(|ending| ending.status == Status::Code(0));
+    let before_success: HashSet<_> =
+        successes.flat_map(|ending| facts.writes_before(ending)).map(|write| &write.at).collect();
     // One message is often printed in many lines, under one condition.
     let (mut seen, mut conditions) = (HashSet::new(), HashSet::new());
     for (ending, reading, refuses) in target.intent.endings(facts) {
@@ -54,7 +57,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
                 Stream::Stdout => {
                     reading.plain.contains(&index)
                         && reading.attempts.is_empty()
-                        && (event.spec().stdout_to == Audience::Nobody || ending.status != Status::Code(0))
+                        && (event.spec().stdout_to == Audience::Nobody || !before_success.contains(&write.at))
                 }
                 Stream::Stderr => ending.status == Status::Code(0),
                 Stream::Device | Stream::Elsewhere => false,
@@ -86,11 +89,16 @@ fn is_message(target: &Target<'_>, index: usize, reading: &Reading) -> bool {
     if is_checker_output(target, write) {
         return !target.intent.is_before_objection(index) && !target.intent.is_gate;
     }
+    let is_document = |hole: &Hole| matches!(&hole.subject, Subject::File(Some(path)) if path.extension().is_some_and(|it| it == "md"));
+    if write.stream == Stream::Stdout && write.text.holes().any(|(_, hole)| is_document(hole)) {
+        return true;
+    }
     let sample = write.text.sample();
     let wording = Wording::of(&sample);
     let is_own_trouble = match cause {
         Some((test, false)) if matches!(test.check, Question::Installed) => true,
         Some((test, true)) if matches!(test.subject, Subject::Outside(_)) => true,
+        Some((test, _)) if matches!(test.check, Question::Exists) => wording.reports_fault,
         _ => wording.reports_fault && reading.trigger != Trigger::Match || sample.trim_start().starts_with('{'),
     };
     let is_on_match = cause.is_some_and(|(test, holds)| {
@@ -99,8 +107,12 @@ fn is_message(target: &Target<'_>, index: usize, reading: &Reading) -> bool {
             && (matches!(test.subject, Subject::File(_))
                 || test.subject.field().is_some_and(|field| field != "tool_name"))
     });
-    let is_summary =
-        write.stream == Stream::Stdout && sample.trim().contains('\n') && sample.chars().count() >= SUMMARY;
+    let is_summary = write.stream == Stream::Stdout
+        && match sample.trim().lines().count() {
+            0 | 1 => false,
+            2 => sample.chars().count() >= SUMMARY,
+            _ => true,
+        };
     let is_sentence =
         sample.split_whitespace().count() >= 4 && !wording.is_progress && !sample.trim_end().ends_with("...");
     // Logs go to stderr, except where it is all that a hook for context writes.

@@ -1,7 +1,9 @@
 use std::collections::HashSet;
 
 use hookproof_engine::Event;
-use hookproof_script::{Check as Question, Ending, Facts, Hazard, HazardKind, Language, Launch, Span, Subject};
+use hookproof_script::{
+    Check as Question, Ending, Facts, GapKind, Hazard, HazardKind, Language, Launch, Span, Subject,
+};
 
 use crate::{Check, Death, Example, Fix, Report, Rule, Rung, Severity, Target, Trigger, Wording};
 
@@ -49,6 +51,10 @@ fn check(target: &Target<'_>, report: &mut Report) {
         return;
     }
     check_modules(target, report);
+    // Where the analysis was cut short, a refusal that is not seen may still be there.
+    if target.facts.gaps.iter().any(|gap| gap.kind == GapKind::Limit) {
+        return;
+    }
     let environment = &target.registry().environment;
     let mut seen = HashSet::new();
     // The interpreter that the command itself names is `cannot-start`'s.
@@ -60,9 +66,11 @@ fn check(target: &Target<'_>, report: &mut Report) {
             && !BASIC.split(' ').any(|name| name == launch.name())
     };
     let programs = target.facts.launches.iter().filter(is_candidate).filter(|launch| seen.insert(launch.name()));
-    let programs = programs.map(|launch| (launch, environment.find_program(launch.name()).is_some()));
+    let programs =
+        programs.map(|launch| (launch, target.project.is_audit() || environment.find_program(launch.name()).is_some()));
+    let is_often_missing = |name: &str| PARSERS.contains(&name) || name == "python";
     for (launch, is_installed) in
-        programs.filter(|(launch, is_installed)| !is_installed || PARSERS.contains(&launch.name())).take(MAX_TRIED)
+        programs.filter(|(launch, is_installed)| !is_installed || is_often_missing(launch.name())).take(MAX_TRIED)
     {
         let name = launch.name();
         let is_parser =
@@ -97,7 +105,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
             )
             .help(if is_installed { format!("exit 2 when {name} is missing") } else { format!("install {name}") })
             .kills((severity == Severity::Error).then_some(Death::NeverBlocks))
-            .fix(fix.filter(|_| is_installed && probe.is_none()).map(Fix::failing_closed));
+            .fix(fix.filter(|_| environment.find_program(name).is_some() && probe.is_none()).map(Fix::failing_closed));
     }
 }
 

@@ -1,7 +1,12 @@
 use std::collections::HashSet;
+use std::mem::discriminant;
+use std::path::Path;
 
+use hookproof_config::settings::locate_in_string;
 use hookproof_engine::ToolKind;
-use hookproof_script::{Language, OutsideRead, Span, StdinRead, StdinReadKind, Subject};
+use hookproof_script::{
+    Language, OutsideRead, PatternKind, Reach, Span, StdinRead, StdinReadKind, Subject, Termination,
+};
 
 use crate::fix::script::{Edits, after, before, find_in, with_blanks, with_quotes};
 use crate::{Check, Death, Edit, Example, Fix, Report, Rule, Rung, Severity, Target};
@@ -13,7 +18,8 @@ pub static RULE: Rule = Rule {
     explanation: "\
 The payload comes once, as JSON on standard input. There is no `$CLAUDE_TOOL_INPUT` or `$TOOL_INPUT`, and no argument. \
 Standard input is a socket, so it cannot be opened as `/dev/stdin`, although that works when a test pipes the payload \
-in. A second read gets nothing, and so does a program that is itself fed to its interpreter in a heredoc.
+in. A second read gets nothing, and so does a program that is itself fed to its interpreter in a heredoc. \
+Nothing fills in a `{{placeholder}}`, and nothing calls a function that a script only defines or exports.
 
 The rule is quiet about a variable that the script or the settings set, and about one that is only tried before stdin.
 
@@ -44,9 +50,18 @@ const LEADS: &[&str] =
 
 fn check(target: &Target<'_>, report: &mut Report) {
     check_variables(target, report);
+    check_placeholder(target, report);
+    check_idle(target, report);
     let mut seen = HashSet::new();
     let reads = &target.facts.stdin_reads;
-    for read in reads.iter().filter(|read| seen.insert(&read.at)) {
+    // One finding of a kind stands for a file's others, which have the same cause and the same cure.
+    let is_first_of_its_kind =
+        |read: &&StdinRead| seen.insert((read.at.path().map(Path::to_owned), discriminant(&read.kind)));
+    for read in reads
+        .iter()
+        .filter(|read| !read.at.text().ends_with(">/dev/null") && !read.at.text().ends_with("> /dev/null"))
+        .filter(is_first_of_its_kind)
+    {
         let (message, help, edits) = match &read.kind {
             StdinReadKind::First => continue,
             StdinReadKind::Again(_) if read.at.text().contains("/dev/null") => continue,
@@ -61,8 +76,17 @@ fn check(target: &Target<'_>, report: &mut Report) {
             StdinReadKind::Again(_) => (
                 "the payload has been read already, so this gets nothing",
                 "read stdin once, into a variable",
-                read_once(target, read),
+                hand_on(target, read).map_or_else(|| read_once(target, read), |edit| vec![Some(edit)]),
             ),
+            StdinReadKind::PipeTest if ["-t 0", "-S "].iter().any(|it| read.at.source.text.contains(it)) => continue,
+            StdinReadKind::PipeTest => (
+                "a hook's stdin is a socket and no pipe, so this is always false",
+                "test `! -t 0`",
+                vec![target.replace(&read.at, "! -t 0")],
+            ),
+            StdinReadKind::TooEarly => {
+                ("the payload has not arrived yet when this runs", "do the work in a listener on `end`", vec![None])
+            }
             StdinReadKind::Device => (
                 "a hook's stdin is a socket, which cannot be opened by this name",
                 "read descriptor 0",
@@ -87,6 +111,65 @@ fn check(target: &Target<'_>, report: &mut Report) {
             finding.related(target.locate(first), "read here");
         }
     }
+}
+
+/// Nothing fills in a `{{tool_input.command}}` in the handler's command.
+fn check_placeholder(target: &Target<'_>, report: &mut Report) {
+    let place = target.hook.place.child("command");
+    let command = place.value().and_then(|value| value.as_str()).unwrap_or_default();
+    for (start, _) in command.match_indices("{{") {
+        let Some((inner, _)) = command[start + 2..].split_once("}}") else { break };
+        let name = inner.trim().to_uppercase().replace('.', "_");
+        let is_meant = |(ends, _): &&(&[&str], &str)| ends.iter().any(|end| name.ends_with(end));
+        let Some((_, field)) = EXPECTED
+            .iter()
+            .find(is_meant)
+            .filter(|_| !name.starts_with('_') && hookproof_shell::is_variable_name(&name))
+        else {
+            continue;
+        };
+        let (range, value) = (start..start + inner.len() + 4, format!("$(jq -r .{field})"));
+        let is_simple = command.matches("{{").count() == 1
+            && command[..start].ends_with('"')
+            && target.facts.stdin_reads.is_empty();
+        report
+            .error(
+                locate_in_string(&place, range.clone()),
+                "Claude Code fills in no placeholders, so the hook gets this text as it stands",
+            )
+            .help(format!("write {value}"))
+            .fix(Fix::safe(
+                "read the payload from stdin",
+                is_simple.then(|| Some(Edit::InString(place.clone(), range, value))),
+            ));
+    }
+}
+
+/// Claude Code starts a script as a process, and calls none of its functions.
+fn check_idle(target: &Target<'_>, report: &mut Report) {
+    let facts = target.facts;
+    let does_nothing = facts.stdin_reads.is_empty()
+        && facts.writes.is_empty()
+        && facts.file_changes.is_empty()
+        && facts.network.is_empty()
+        && facts.launches.iter().all(|launch| launch.in_command)
+        && facts.endings.iter().all(|ending| ending.termination == Termination::End);
+    let Some(body) = facts.idle_function.as_ref().filter(|_| does_nothing && facts.is_complete()) else { return };
+    let text = &body.source.text;
+    let call = match target.language_round(body) {
+        Some(Language::Python) if text.contains("\ndef main()") => Some("\n\nraise SystemExit(main())\n"),
+        Some(Language::Shell) if text.contains("\nmain()") => Some("\nmain \"$@\"\n"),
+        Some(Language::JavaScript | Language::TypeScript) if text.contains("function main()") => Some("\nmain();\n"),
+        _ => None,
+    };
+    report
+        .error(
+            target.locate(&body.with(body.start..body.start)),
+            "this script only defines functions, and nothing calls them",
+        )
+        .help("read the payload from stdin, and call the function with it")
+        .kills(Death::NeverRuns)
+        .fix(Fix::risky("call main", call.map(|call| target.insert_after(&Span::whole(&body.source), call))));
 }
 
 fn blocks_on_error(target: &Target<'_>) -> bool {
@@ -151,24 +234,27 @@ fn decides_alone(target: &Target<'_>, name: &str) -> bool {
 
 /// The field that a variable or an argument is expected to hold, if it is expected to hold any.
 fn expected_field(target: &Target<'_>, read: &OutsideRead, is_used: bool) -> Option<&'static str> {
+    let is_parsed = target.facts.outside_reads.iter().any(|other| other.parsed && other.name == read.name);
     let whole_or_input = || {
         if read.at.source.text.contains("tool_input") || !target.hook.event.is_tool_event() { "" } else { "tool_input" }
     };
-    if read.is_argument() {
-        let primary = target.matched_tools().find_map(|tool| match tool.kind {
-            ToolKind::Shell => Some("tool_input.command"),
-            ToolKind::ReadsFiles | ToolKind::WritesFiles => Some("tool_input.file_path"),
-            ToolKind::Other => None,
-        });
-        let is_option =
-            |test: &hookproof_script::Test| test.pattern().is_some_and(|pattern| pattern.text.starts_with('-'));
-        let takes_options = target
+    let primary = target.matched_tools().find_map(|tool| match tool.kind {
+        ToolKind::Shell => Some("tool_input.command"),
+        ToolKind::ReadsFiles | ToolKind::WritesFiles => Some("tool_input.file_path"),
+        ToolKind::Other => None,
+    });
+    let patterns = || {
+        target
             .facts
             .tests
             .iter()
-            .any(|test| test.subject == Subject::Outside(read.name.clone()) && is_option(test));
+            .filter(|test| test.subject == Subject::Outside(read.name.clone()))
+            .filter_map(|test| test.pattern())
+    };
+    if read.is_argument() {
+        let takes_options = patterns().any(|pattern| pattern.text.starts_with('-'));
         let is_sought = read.name == "1" && is_used && !takes_options;
-        return if read.parsed { Some(whole_or_input()) } else { primary.filter(|_| is_sought) };
+        return if is_parsed { Some(whole_or_input()) } else { primary.filter(|_| is_sought) };
     }
     let name = read.name.to_uppercase();
     let fits = |end: &str| {
@@ -180,8 +266,15 @@ fn expected_field(target: &Target<'_>, read: &OutsideRead, is_used: bool) -> Opt
             && (!is_plain || read.at.path().is_none() || (is_used && read.language != Language::Shell))
     };
     match EXPECTED.iter().find(|(ends, _)| ends.iter().any(|end| fits(end))).map(|(_, field)| *field) {
-        Some("tool_input" | "") if read.parsed => Some(whole_or_input()),
-        None if read.parsed && target.intent.is_gate && decides_alone(target, &read.name) => Some(whole_or_input()),
+        Some("tool_input" | "") if is_parsed => Some(whole_or_input()),
+        None if is_parsed && target.intent.is_gate && decides_alone(target, &read.name) => Some(whole_or_input()),
+        // A switch is compared whole, and a command or a path is searched.
+        None if name.starts_with("CLAUDE_")
+            && decides_alone(target, &read.name)
+            && patterns().any(|it| it.kind != PatternKind::Equals) =>
+        {
+            primary
+        }
         field => field,
     }
 }
@@ -200,7 +293,10 @@ fn from_stdin(target: &Target<'_>, wrong: &[(&OutsideRead, &str)]) -> Edits {
             (Language::Shell, false) => statements.extend(is_new.then(|| format!("export {}=\"{value}\"", read.name))),
             (Language::Python, true) => statements.extend(is_new.then(|| format!("sys.argv.append({value})"))),
             (_, true) => statements.extend(is_new.then(|| format!("process.argv.push({value});"))),
-            (_, false) if seen.insert(&read.name) || !read.at.text().contains("env") => edits.push(None),
+            (Language::Python, false) if !read.at.text().contains("env") => edits.push(None),
+            (_, false) if !read.at.text().contains("env") => {
+                statements.extend(is_new.then(|| format!("process.env.{} = {value};", read.name)))
+            }
             (Language::Python, false) => edits.push(target.replace(&read.at, value)),
             (_, false) => edits.push(target.replace(&read.at, format!("({value})"))),
         }
@@ -285,6 +381,16 @@ fn read_once(target: &Target<'_>, again: &StdinRead) -> Edits {
         .collect()
 }
 
+/// A shell script that keeps the payload in a variable gives it to the script that it starts.
+fn hand_on(target: &Target<'_>, again: &StdinRead) -> Option<Edit> {
+    let StdinReadKind::Again(first) = &again.kind else { return None };
+    let child =
+        target.facts.files.iter().find(|file| Some(&*file.path) == again.at.path() && file.reach == Reach::Run)?;
+    let name = before(first).trim_end_matches(['"', '$', '(']).strip_suffix('=')?.rsplit(char::is_whitespace).next()?;
+    let is_kept = first.text() == "cat" && first.path() == child.from.path() && first.path() != again.at.path();
+    target.insert_before(&child.from, format!("printf '%s\\n' \"${name}\" | ")).filter(|_| is_kept)
+}
+
 fn by_descriptor(target: &Target<'_>, read: &StdinRead) -> Option<Edit> {
     let quoted = with_quotes(&read.at);
     match read.language {
@@ -292,6 +398,20 @@ fn by_descriptor(target: &Target<'_>, read: &StdinRead) -> Option<Edit> {
         Language::Shell => target.replace(&with_blanks(&read.at), "").filter(|_| read.at.text().contains("/dev/")),
         _ if ["open(", "readFileSync("].iter().any(|call| before(&quoted).ends_with(call)) => {
             target.replace(&quoted, "0")
+        }
+        Language::Python => {
+            let call = ["pathlib.Path(", "Path("].into_iter().find(|call| before(&quoted).ends_with(call))?;
+            let rest = after(&quoted).strip_prefix(").read_text(")?;
+            target.replace(
+                &quoted.with(quoted.start - call.len()..quoted.source.text.len() - rest.len() + rest.find(')')? + 1),
+                "open(0).read()",
+            )
+        }
+        _ if before(&quoted).ends_with(" readFile(") => {
+            let call = quoted.with(quoted.start - "readFile(".len()..quoted.end);
+            target
+                .replace(&call, "(await import(\"node:fs\")).readFileSync(0")
+                .filter(|_| before(&call).ends_with("await "))
         }
         _ => None,
     }

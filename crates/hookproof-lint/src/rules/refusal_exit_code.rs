@@ -1,9 +1,10 @@
 use std::collections::HashSet;
 
+use hookproof_engine::Action;
 use hookproof_script::{Ending, Language, Status, Termination};
 
 use crate::fix::script::{Edits, arguments_of, exit_statement, separator};
-use crate::{Check, Death, Example, Fix, Reading, Report, Rule, Rung, Safety, Severity, Target, Trigger};
+use crate::{Check, Death, Edit, Example, Fix, Reading, Report, Rule, Rung, Safety, Severity, Target, Trigger};
 
 pub static RULE: Rule = Rule {
     name: "refusal-exit-code",
@@ -81,12 +82,13 @@ fn check(target: &Target<'_>, report: &mut Report) {
             .label(format!("only exit 2 blocks on {event}"))
             .help("exit 2")
             .kills(death.filter(|_| severity == Severity::Error))
-            .fix(exit_two(target, ending, reading));
+            .fix(exit_two(target, ending, reading).or_else(|| turn_failure_into_two(target, ending)));
     }
 }
 
 fn exit_two(target: &Target<'_>, ending: &Ending, reading: &Reading) -> Option<Fix> {
     let is_refusal = |index| target.intent.refusals.binary_search(&index).is_ok();
+    let only_refuses = target.intent.endings(target.facts).all(|(other, _, refuses)| refuses || other.at != ending.at);
     let last_write = || target.intent.own_writes(target.facts, ending).next_back();
     let (safety, edits) = match (target.own_literal(ending, is_refusal), &ending.status, ending.termination) {
         (Some(literal), ..) => (Safety::Safe, vec![target.replace(literal, "2")]),
@@ -97,10 +99,14 @@ fn exit_two(target: &Target<'_>, ending: &Ending, reading: &Reading) -> Option<F
         (None, Status::Code(_), _) if ending.literal.is_some() => {
             (Safety::Unsafe, vec![target.replace(target.own_literal(ending, |_| true)?, "2")])
         }
-        (None, _, Termination::Exit | Termination::Raise) if target.language_round(&ending.at)? != Language::Shell => (
-            if ending.termination == Termination::Exit { Safety::Safe } else { Safety::Unsafe },
-            spelt_out(target, ending, last_write()?.language)?,
-        ),
+        (None, _, Termination::Exit | Termination::Raise)
+            if target.language_round(&ending.at)? != Language::Shell && only_refuses =>
+        {
+            (
+                if ending.termination == Termination::Exit { Safety::Safe } else { Safety::Unsafe },
+                spelt_out(target, ending, last_write()?.language)?,
+            )
+        }
         (None, _, Termination::End | Termination::Errexit) => {
             (Safety::Unsafe, vec![target.insert_after(&ending.at, " || exit 2")])
         }
@@ -109,6 +115,13 @@ fn exit_two(target: &Target<'_>, ending: &Ending, reading: &Reading) -> Option<F
     let is_on_the_payload = matches!(reading.trigger, Trigger::Match | Trigger::Check)
         && (safety == Safety::Safe || ending.literal.is_none());
     Fix::new(safety, "exit 2", edits).map(|fix| if is_on_the_payload { fix } else { fix.failing_closed() })
+}
+
+/// Where the status is worked out rather than written, the handler's command can still put a 2 in its place.
+pub(super) fn turn_failure_into_two(target: &Target<'_>, ending: &Ending) -> Option<Fix> {
+    let Action::Command { command, args: None, .. } = &target.hook.handler.action else { return None };
+    let edit = Edit::set(&target.hook.place.child("command"), format!("{command} || exit 2"));
+    Fix::risky("exit 2 whenever it fails", [edit]).filter(|_| ending.status != Status::Code(0)).map(Fix::failing_closed)
 }
 
 /// Turns `sys.exit(message)` or `throw new Error(message)` into a write and an exit.

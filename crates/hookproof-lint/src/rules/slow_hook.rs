@@ -172,7 +172,9 @@ pub(super) fn is_heavy(launch: &Launch) -> bool {
             }
             "cargo" | "go" | "dotnet" | "make" | "docker" => ["test", "build", "check", "clippy"].contains(&first),
             "git" => ["push", "pull", "fetch", "clone"].contains(&first),
-            "claude" => launch.arguments.iter().any(|word| matches!(word.value.as_deref(), Some("-p" | "--print"))),
+            "claude" => {
+                launch.arguments.iter().any(|word| matches!(word.value.as_deref(), Some("-p" | "--print" | "install")))
+            }
             name => name.starts_with("python") && matches!(first, "pytest" | "unittest" | "mypy"),
         }
 }

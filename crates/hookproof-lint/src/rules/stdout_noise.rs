@@ -1,6 +1,6 @@
 use std::collections::{HashMap, HashSet};
 
-use hookproof_script::{Status, Stream, Subject, Write};
+use hookproof_script::{PatternKind, Status, Stream, Subject, Write};
 
 use crate::{Attempt, Check, Death, Example, Fix, Reading, Report, Rule, Rung, Severity, Target, Verdict};
 
@@ -52,7 +52,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
         let is_always = is_ever_clean.get(&first.write) != Some(&true);
         for noise in reading.plain.iter().map(|write| &facts.writes[*write]).filter(|noise| seen.insert(&noise.at)) {
             let severity = match () {
-                () if is_trivial || (!is_always && is_switched_on(target, noise)) => Severity::Advice,
+                () if is_trivial || is_switched_on(target, noise) => Severity::Advice,
                 () if is_always && noise.text.parts.len() > noise.text.holes().count() => Severity::Error,
                 () => Severity::Warning,
             };
@@ -67,24 +67,41 @@ fn check(target: &Target<'_>, report: &mut Report) {
                 .kills(death.filter(|_| refuses && severity == Severity::Error))
                 .fix(Fix::safe("send it to stderr", target.to_stderr(noise)).filter(|_| noise.at != answer.at));
         }
-        let second = answers.last().map(|last| &reading.attempts[*last]).filter(|last| last.verdict != first.verdict);
-        if let (Some(second), Some(Verdict::Refuse), true) =
-            (second, first.verdict, is_always && seen.insert(&answer.at))
-        {
+        let Some(second) = answers[1..].last().map(|last| &reading.attempts[*last]) else { continue };
+        let (severity, when) = match second.verdict == first.verdict {
+            false if is_always => (Severity::Error, ""),
+            true if can_both_match(target, answer, &facts.writes[second.write]) => {
+                (Severity::Warning, "when two patterns match, ")
+            }
+            _ => continue,
+        };
+        if first.verdict == Some(Verdict::Refuse) && seen.insert(&answer.at) {
             report
-                .error(
+                .add(
+                    severity,
                     target.locate(&answer.at),
-                    format!("a second answer follows this one, which spoils both, so {result}"),
+                    format!("{when}a second answer follows this one, which spoils both, so {result}"),
                 )
                 .related(target.locate(&facts.writes[second.write].at), "the second")
                 .help("exit after the first answer")
-                .kills(death)
+                .kills(death.filter(|_| severity == Severity::Error))
                 .fix(
                     Fix::safe("exit after it", target.exit_after(&answer.at, answer.language, 0))
-                        .filter(|_| answer.at != facts.writes[second.write].at),
+                        .filter(|_| answer.at != facts.writes[second.write].at || second.verdict == first.verdict),
                 );
         }
     }
+}
+
+/// Whether two writes each follow a search of one field, so that one call can bring both about.
+fn can_both_match(target: &Target<'_>, one: &Write, other: &Write) -> bool {
+    let search = |write: &Write| {
+        let condition = write.condition.filter(|condition| condition.holds)?;
+        let test = &target.facts.tests[condition.test];
+        let is_search = matches!(test.pattern()?.kind, PatternKind::Contains | PatternKind::Regex(_));
+        is_search.then_some((condition.test, test.subject.field()?))
+    };
+    search(one).zip(search(other)).is_some_and(|(one, other)| one.0 != other.0 && one.1 == other.1)
 }
 
 /// Whether a variable such as `DEBUG` has to be set for it to be written.

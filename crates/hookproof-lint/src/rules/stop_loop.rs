@@ -65,11 +65,16 @@ pub(super) fn endless<'a>(target: &Target<'a>) -> Option<&'a Ending> {
     };
     // What was not read may hold the guard.
     let may_be_hidden = || !facts.is_complete() && first.at.source.text.contains(FIELD);
-    let mut guards = facts.tests.iter().filter(|test| is_guard(test)).peekable();
+    let mut guards = facts.tests.iter().enumerate().filter(|(_, test)| is_guard(test)).peekable();
     let is_read = guards.peek().is_none() && facts.field_reads.iter().any(|read| read.field == FIELD && read.tested);
-    if is_read || guards.any(|test| !is_never_true(target, test)) || may_be_hidden() {
+    if is_read || may_be_hidden() {
         return None;
     }
+    // A guard bounds the endings that come after it.
+    let guard = guards.find(|(_, test)| !is_never_true(target, test)).map(|(index, _)| index);
+    let is_guarded = |ending: &Ending| {
+        guard.is_some_and(|guard| ending.conditions.iter().map(|it| it.test).max().is_none_or(|last| last >= guard))
+    };
     let changed: HashSet<_> = facts.file_changes.iter().flat_map(names_in).collect();
     let remembers = |test: &hookproof_script::Test| match (&test.check, &test.subject) {
         _ if facts.file_changes.is_empty() => false,
@@ -77,7 +82,7 @@ pub(super) fn endless<'a>(target: &Target<'a>) -> Option<&'a Ending> {
         (Question::Exists, _) => names_in(&test.at).any(|name| changed.contains(name)),
         (_, subject) => matches!(subject, Subject::File(_)) || names_in(&test.at).any(|name| changed.contains(name)),
     };
-    blocks(target).find(|ending| !facts.tests_before(ending).any(|(test, _)| remembers(test)))
+    blocks(target).find(|ending| !is_guarded(ending) && !facts.tests_before(ending).any(|(test, _)| remembers(test)))
 }
 
 /// Outside the shell the field is a boolean, which equals no string.
@@ -89,7 +94,16 @@ fn is_never_true(target: &Target<'_>, test: &hookproof_script::Test) -> bool {
             .any(|call| file.source.text.lines().any(|line| line.contains(FIELD) && line.contains(call)));
         file.language != Some(Language::Shell) && !converts
     });
-    is_typed && ["\"true\"", "'true'", "\"True\"", "'True'"].iter().any(|text| test.at.text().contains(text))
+    // Python prints the boolean with a capital.
+    let is_printed_by_python = || {
+        let read = target.facts.field_reads.iter().find(|read| read.field == FIELD).map(|read| read.at.lines());
+        read.is_some_and(|line| {
+            line.text().contains("print(") && !["lower", "dumps", "true"].iter().any(|it| line.text().contains(it))
+        })
+    };
+    let wants_lower_case = test.pattern().is_some_and(|it| it.text == "true" && !it.ignore_case);
+    wants_lower_case && is_printed_by_python()
+        || is_typed && ["\"true\"", "'true'", "\"True\"", "'True'"].iter().any(|text| test.at.text().contains(text))
 }
 
 /// The words by which a statement may name a file.

@@ -1,8 +1,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use hookproof_engine::Event;
-use hookproof_script::{Catch, Check as Question, Ending, HazardKind, Status, Subject, Termination};
+use hookproof_script::{Catch, Check as Question, Ending, HazardKind, Span, Status, Subject, Termination, Test};
 
+use crate::fix::script::{Edits, exit_statement};
 use crate::{Check, Death, Example, Fix, Reading, Report, Rule, Rung, Severity, Target, Wording};
 
 pub static RULE: Rule = Rule {
@@ -118,14 +119,46 @@ fn check(target: &Target<'_>, report: &mut Report) {
         } else {
             "a payload that cannot be read"
         };
-        let head = catch.at.with(catch.at.start..catch.at.start + catch.at.text().lines().next().map_or(0, str::len));
-        let finding =
-            report.add(severity, target.locate(&head), format!("{what} ends up here, and then {result}")).help(HELP);
+
+        let finding = report
+            .add(severity, target.locate(&head_of(catch)), format!("{what} ends up here, and then {result}"))
+            .help(HELP);
         match certain.filter(|_| is_fatal) {
             Some(hazard) => finding.related(target.locate(&hazard.at), "this always fails").kills(Death::NeverBlocks),
             None => finding.fix(closed(target, catch, endings[0].0).filter(|_| severity == Severity::Warning)),
         };
     }
+    let caught = facts.hazards.iter().filter(|it| it.kind != HazardKind::Parse).filter_map(|it| it.caught);
+    let emptied =
+        caught.map(|index| &facts.catches[index]).find(|catch| catch.gives_nothing && !seen.contains(&catch.at));
+    if let Some(catch) = emptied.filter(|_| has_rules_in_a_file(target)) {
+        let severity = if Wording::chooses_to_fail_open(&catch.at) { Severity::Advice } else { mildest };
+        report
+            .add(
+                severity,
+                target.locate(&head_of(catch)),
+                format!("if its rules cannot be read this gate has none, and {result}"),
+            )
+            .help(HELP);
+    }
+}
+
+fn head_of(catch: &Catch) -> Span {
+    catch.at.with(catch.at.start..catch.at.start + catch.at.text().lines().next().map_or(0, str::len))
+}
+
+/// Whether every refusal rests on a pattern that is not written in the gate's code.
+fn has_rules_in_a_file(target: &Target<'_>) -> bool {
+    let facts = target.facts;
+    let is_loaded = |test: &Test| match &test.check {
+        Question::Matches(pattern) => pattern.at.path().is_some() && target.language_round(&pattern.at).is_none(),
+        check => matches!(check, Question::Other) && test.subject.field().is_some(),
+    };
+    !target.intent.refusals.is_empty()
+        && target
+            .intent
+            .refusing(facts)
+            .all(|(ending, _)| facts.tests_before(ending).any(|(test, it)| it.holds && is_loaded(test)))
 }
 
 const HELP: &str = "say what went wrong on stderr and exit 2, or say in a comment that it is meant to fail open";
@@ -138,6 +171,20 @@ fn closed(target: &Target<'_>, catch: &Catch, ending: &Ending) -> Option<Fix> {
                 .endings_from(literal)
                 .iter()
                 .all(|index| target.intent.readings[*index].attempts.is_empty())
-    })?;
-    Fix::risky("exit 2", [target.replace(literal, "2")]).map(Fix::failing_closed)
+    });
+    let edits =
+        literal.map_or_else(|| exit_from_empty_handler(target, catch), |literal| vec![target.replace(literal, "2")]);
+    Fix::risky("exit 2", edits).map(Fix::failing_closed)
+}
+
+fn exit_from_empty_handler(target: &Target<'_>, catch: &Catch) -> Edits {
+    let (at, text) = (&catch.at, catch.at.text().trim_end());
+    let exit = exit_statement(catch.language, 2);
+    let tail = |length: usize| at.with(at.start + text.len() - length..at.start + text.len());
+    let edit = match text.split_whitespace().next_back() {
+        Some(word @ ("pass" | "return")) => target.replace(&tail(word.len()), exit),
+        Some("{}") => target.replace(&tail(2), format!("{{ {exit}; }}")),
+        _ => None,
+    };
+    [target.importing(at, catch.language, &["sys"]), vec![edit]].concat()
 }

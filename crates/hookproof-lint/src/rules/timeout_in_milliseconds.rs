@@ -9,7 +9,8 @@ pub static RULE: Rule = Rule {
     summary: "A timeout is written in milliseconds, and Claude Code reads seconds.",
     explanation: "\
 `\"timeout\": 5000` is 83 minutes, so a hook that hangs holds the session up for that long. Round thousands and half \
-thousands are taken for milliseconds. Whole hours, and values such as 1800, are taken to mean seconds.
+thousands are taken for milliseconds, and so is what makes no whole minutes. Whole hours, and values such as 1800, \
+are taken to mean seconds.
 
 `--fix` divides by 1000. Where a gate may need longer than that, and would then be open, it takes `--unsafe-fixes`.",
     bad: HOOK.fields(r#""timeout": 5000"#),
@@ -20,7 +21,7 @@ thousands are taken for milliseconds. Whole hours, and values such as 1800, are 
 fn check(target: &Target<'_>, report: &mut Report) {
     let Some(written) = target.hook.handler.timeout.map(|timeout| timeout.as_secs()) else { return };
     let is_hours = written % 3600 == 0 && written <= 86_400;
-    if written < 1000 || written % 500 != 0 || is_hours {
+    if written < 1000 || (written % 500 != 0 && written % 60 == 0) || is_hours {
         return;
     }
     let seconds = written.div_ceil(1000);

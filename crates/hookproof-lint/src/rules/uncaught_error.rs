@@ -109,7 +109,7 @@ fn cause(target: &Target<'_>, hazard: &Hazard) -> Option<(Severity, String)> {
             if name.starts_with(char::is_lowercase)
                 && target.language_round(&hazard.at) != Some(hookproof_script::Language::Shell) =>
         {
-            (Severity::Error, format!("`{name}` is never imported"))
+            (Severity::Error, format!("`{name}` is never defined or imported"))
         }
         HazardKind::Undefined(name)
             if target.facts.is_complete()

@@ -1,5 +1,5 @@
 use hookproof_engine::{Action, Platform};
-use hookproof_script::{PatternKind, Subject, Test};
+use hookproof_script::{PatternKind, Span, Subject, Test};
 
 use crate::{Check, Example, Report, Rule, Rung, Severity, Target};
 
@@ -45,7 +45,11 @@ fn check(target: &Target<'_>, report: &mut Report) {
     };
     // A slash that only stands for "anything but a slash", or beside the start, matches a Windows path too.
     let needs_slash = |text: &str| text.replace("[^/]", "").contains('/');
-    let Some(pattern) = on_paths.find(|pattern| needs_slash(&pattern.text)) else { return };
+    let is_cut_at_slashes =
+        |at: &Span| ["split('/')", "split(\"/\")"].iter().any(|call| at.lines().text().contains(call));
+    let Some(pattern) = on_paths.find(|pattern| needs_slash(&pattern.text) || is_cut_at_slashes(&pattern.at)) else {
+        return;
+    };
     if target.facts.tests.iter().any(|test| is_on_raw_path(test) && allows_backslash(test)) {
         return;
     }

@@ -148,6 +148,8 @@ pub struct Catch {
     pub catches_all: bool,
     /// Whether the payload is parsed under it.
     pub covers_parse: bool,
+    /// Whether it ends by giving an empty list or map in the place of what could not be had.
+    pub gives_nothing: bool,
     /// The indexes of the `Facts::tests` that are made under it.
     pub covers_tests: std::ops::Range<usize>,
 }

@@ -20,6 +20,8 @@ pub struct ScriptFile {
     pub from: Span,
     /// Its first use of CommonJS (`require`, `module.exports`, `__dirname`) that it does not define itself.
     pub commonjs: Option<Span>,
+    /// Its first `import` statement, which makes JavaScript an ES module.
+    pub first_import: Option<Span>,
 }
 
 /// How a script is reached.

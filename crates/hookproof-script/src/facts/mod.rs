@@ -10,10 +10,12 @@ pub use ending::{
 };
 pub use launch::{Expansion, Gap, GapKind, Launch, Reach, ScriptFile, SyntaxFault, SyntaxFaultKind, Word};
 pub use payload::{
-    Check, Dialect, Evaluation, EvaluationKind, FieldRead, OutsideRead, Pattern, PatternKind, StdinRead, StdinReadKind,
-    Subject, Test,
+    Check, Dialect, Evaluation, EvaluationKind, FieldRead, OutsideRead, Pattern, PatternKind, ReadMistake, StdinRead,
+    StdinReadKind, Subject, Test,
 };
 pub use text::{Hole, Part, Text};
+
+use std::path::PathBuf;
 
 use crate::Span;
 
@@ -45,6 +47,10 @@ pub struct Facts {
     pub writes: Vec<Write>,
     /// Places where a file is written, made or removed.
     pub file_changes: Vec<Span>,
+    /// Files that are read by a path that rests on the directory in which the hook starts, with where that is written.
+    pub relative_reads: Vec<(PathBuf, Span)>,
+    /// The body of a function, if the scripts define some and nothing could ever call one.
+    pub idle_function: Option<Span>,
     /// Sleeps.
     pub waits: Vec<Wait>,
     /// Operations that can crash the script.

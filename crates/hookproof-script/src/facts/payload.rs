@@ -26,6 +26,10 @@ pub enum StdinReadKind {
     Device,
     /// It gets nothing, because the interpreter's standard input is this heredoc, which holds the program.
     Displaced(Span),
+    /// It only asks whether standard input is a pipe, which a socket is not.
+    PipeTest,
+    /// It looks at what a listener gathers, before the listener has had its turn.
+    TooEarly,
 }
 
 /// A read of one field of the payload.
@@ -45,6 +49,17 @@ pub struct FieldRead {
     pub alternatives: Vec<usize>,
     /// The tool that the script has made sure of by then, if any.
     pub tool: Option<String>,
+    /// Why it cannot give the field, however that is named.
+    pub mistake: Option<ReadMistake>,
+}
+
+/// A way to ask for a field that never gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReadMistake {
+    /// The payload is still text.
+    Unparsed,
+    /// Python's `payload.key`, which a dictionary does not have.
+    Attribute,
 }
 
 /// A read of an environment variable or an argument that nothing in the command sets.
@@ -179,6 +194,14 @@ pub struct Pattern {
     pub ignore_case: bool,
     /// Whether the value was put in lower case first and no flag ignores case, so that a capital never matches.
     pub lowered: bool,
+    /// The encoder that has left the value in JSON's quotes, as `jq` does without `-r`.
+    pub quoted_by: Option<Span>,
+}
+
+impl Pattern {
+    pub(crate) fn new(text: String, at: Span, kind: PatternKind, ignore_case: bool) -> Self {
+        Self { text, at, kind, ignore_case, lowered: false, quoted_by: None }
+    }
 }
 
 /// How a pattern is matched.

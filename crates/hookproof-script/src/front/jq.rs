@@ -168,7 +168,7 @@ impl<'a> Parser<'a> {
 
     fn key(&mut self) -> Option<Node> {
         if self.code.text[self.at..].starts_with('"') {
-            return self.string();
+            return self.string(None);
         }
         self.name().map(|(name, at)| Node::literal(&at, name))
     }
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
     fn term(&mut self) -> Option<Node> {
         let (start, rest) = (self.start(), self.rest());
         let kind = match rest.chars().next()? {
-            '"' => return self.string(),
+            '"' => return self.string(None),
             '.' => {
                 // The dot before a key is left for `postfix`.
                 self.at += usize::from(!rest[1..].starts_with(|next| is_name_character(next) || next == '"'));
@@ -216,7 +216,8 @@ impl<'a> Parser<'a> {
         Some(Node::new(&self.since(start), kind))
     }
 
-    fn string(&mut self) -> Option<Node> {
+    /// A format, as in `@sh "…"`, is applied to each interpolation.
+    fn string(&mut self, format: Option<&str>) -> Option<Node> {
         let start = self.at;
         self.at += 1;
         let mut pieces = Vec::new();
@@ -231,7 +232,11 @@ impl<'a> Parser<'a> {
                 return Some(Node::new(&self.since(start), Kind::Template(pieces)));
             } else if rest.starts_with("\\(") {
                 self.at += 2;
-                pieces.push(self.pipe(true)?);
+                let value = self.pipe(true)?;
+                pieces.push(match format {
+                    Some(format) => apply(format, &value.at.clone(), value, Vec::new()),
+                    None => value,
+                });
                 self.expect(")")?;
             } else {
                 let escape = rest.get(..if rest.starts_with("\\u") { 6 } else { 2 })?;
@@ -274,8 +279,11 @@ impl<'a> Parser<'a> {
     }
 
     fn function(&mut self) -> Option<Kind> {
-        self.eat("@");
+        let is_format = self.eat("@");
         let (name, at) = self.name()?;
+        if is_format && self.rest().starts_with('"') {
+            return Some(self.string(Some(name))?.kind);
+        }
         let mut arguments = Vec::new();
         while self.eat(if arguments.is_empty() { "(" } else { ";" }) {
             arguments.push(self.pipe(true)?);
@@ -292,10 +300,12 @@ impl<'a> Parser<'a> {
             "env" => Kind::Name("$ENV".into()),
             "not" => input.negated().kind,
             "select" => Kind::If(vec![(arguments.pop()?, input)], None),
-            _ => {
-                let method = Node::member(&at, input, Node::literal(&at, &format!("jq:{name}")), Access::Optional);
-                Node::call(&at, method, arguments).kind
-            }
+            _ => apply(name, &at, input, arguments).kind,
         })
     }
+}
+
+fn apply(function: &str, at: &Span, input: Node, arguments: Vec<Node>) -> Node {
+    let method = Node::member(at, input, Node::literal(at, &format!("jq:{function}")), Access::Optional);
+    Node::call(at, method, arguments)
 }

@@ -33,6 +33,8 @@ fn bind(target: Node, value: Node) -> Kind {
 fn statement(tree: &Tree, syntax: Syntax) -> Option<Kind> {
     let at = || tree.span(syntax);
     Some(match syntax.kind() {
+        "block" if syntax.named_child_count() == 0 => tree.reject(syntax),
+        "print_statement" if !tree.text(syntax)["print".len()..].trim_start().starts_with('(') => tree.reject(syntax),
         "module" | "block" | "with_clause" => Kind::Block(all(tree, syntax)),
         "expression_statement" => match first(tree, syntax) {
             call @ Node { kind: Kind::Call(_), .. } => Kind::Discard(Box::new(call)),
@@ -98,6 +100,7 @@ fn expression(tree: &Tree, syntax: Syntax) -> Kind {
             Kind::List(all(tree, syntax))
         }
         "dictionary" => Kind::Map(children(syntax).into_iter().map(|child| entry(tree, child)).collect()),
+        "dictionary_splat_pattern" => Kind::Map(vec![(None, first(tree, syntax))]),
         "list_splat" | "list_splat_pattern" => Kind::Spread(Box::new(first(tree, syntax))),
         "parenthesized_expression" | "await" | "typed_parameter" => first(tree, syntax).kind,
         "default_parameter" | "typed_default_parameter" => Kind::Defaulted(boxed("name"), boxed("value")),
@@ -227,7 +230,7 @@ fn matching(tree: &Tree, syntax: Syntax) -> Option<Kind> {
     let at = tree.span(syntax);
     let arm = |clause: Syntax| {
         let patterns = children(clause).into_iter().filter(|child| child.kind() == "case_pattern");
-        let mut conditions: Vec<_> = patterns.map(|pattern| case_pattern(tree, pattern)).collect();
+        let mut conditions: Vec<_> = patterns.map(|pattern| case_pattern(tree, pattern, 0)).collect();
         conditions.extend(clause.child_by_field_name("guard").map(|guard| first(tree, guard)));
         (tree.node(clause, Kind::And(conditions)), field(tree, clause, "consequence"))
     };
@@ -236,17 +239,36 @@ fn matching(tree: &Tree, syntax: Syntax) -> Option<Kind> {
     Some(Kind::Block(vec![subject, Node::new(&at, Kind::If(arms, None))]))
 }
 
-fn case_pattern(tree: &Tree, syntax: Syntax) -> Node {
+/// Whether a pattern takes the subject at this depth of nesting. Names in it are bound on the way.
+fn case_pattern(tree: &Tree, syntax: Syntax, depth: usize) -> Node {
     let at = tree.span(syntax);
+    let subject = |depth| Node::name(&at, &format!("{SUBJECT}{}", "'".repeat(depth)));
+    let same = |pattern| case_pattern(tree, pattern, depth);
+    let member = |key: Node, pattern: Syntax| {
+        let value = Node::member(&tree.span(pattern), subject(depth), key, Access::Optional);
+        let enter = Node::assign(&at, subject(depth + 1), value, Binding::Local);
+        Node::new(&at, Kind::Block(vec![enter, case_pattern(tree, pattern, depth + 1)]))
+    };
+    let parts = children(syntax);
     tree.nested(syntax, || match syntax.kind() {
         _ if tree.text(syntax) == "_" => Kind::Bool(true),
-        "case_pattern" | "union_pattern" => {
-            Kind::Or(children(syntax).into_iter().map(|child| case_pattern(tree, child)).collect())
+        "splat_pattern" => Kind::Bool(true),
+        "case_pattern" | "union_pattern" => Kind::Or(parts.into_iter().map(same).collect()),
+        "as_pattern" => Kind::And(parts.into_iter().map(same).collect()),
+        "class_pattern" if parts.len() <= 2 => Kind::And(parts.into_iter().skip(1).map(same).collect()),
+        "dotted_name" | "identifier" if parts.len() <= 1 => {
+            let capture = Node::assign(&at, tree.name(syntax), subject(depth), Binding::Local);
+            Kind::Block(vec![capture, Node::new(&at, Kind::Bool(true))])
         }
+        "list_pattern" | "tuple_pattern" => {
+            let item = |(pattern, index): (Syntax, u32)| member(Node::new(&at, Kind::Number(index.into())), pattern);
+            Kind::And(parts.into_iter().zip(0..).map(item).collect())
+        }
+        "dict_pattern" => Kind::And(parts.chunks_exact(2).map(|pair| member(lower(tree, pair[0]), pair[1])).collect()),
         "string" | "integer" | "none" | "true" | "false" => {
-            Node::binary(&at, Operator::Equals, Node::name(&at, SUBJECT), lower(tree, syntax)).kind
+            Node::binary(&at, Operator::Equals, subject(depth), lower(tree, syntax)).kind
         }
-        _ => Kind::Opaque(vec![Node::name(&at, SUBJECT)]),
+        _ => Kind::Opaque(vec![subject(depth)]),
     })
 }
 

@@ -17,6 +17,7 @@ pub(super) struct Tree<'a> {
     pub code: &'a Code<'a>,
     depth: Cell<usize>,
     too_deep: RefCell<Option<Span>>,
+    rejected: RefCell<Option<Span>>,
 }
 
 pub(super) fn lower(code: &Code, grammar: &tree_sitter::Language, lower: fn(&Tree, Syntax) -> Node) -> Module {
@@ -24,10 +25,10 @@ pub(super) fn lower(code: &Code, grammar: &tree_sitter::Language, lower: fn(&Tre
     let Some(parsed) = parser.set_language(grammar).ok().and_then(|()| parser.parse(code.text, None)) else {
         return Module { unparsed: Some(code.whole.clone()), ..code.empty_module() };
     };
-    let tree = Tree { code, depth: Cell::new(0), too_deep: RefCell::new(None) };
+    let tree = Tree { code, depth: Cell::new(0), too_deep: RefCell::new(None), rejected: RefCell::new(None) };
     let root = parsed.root_node();
     let body = lower(&tree, root);
-    let unparsed = root.has_error().then(|| tree.span(first_error(root)));
+    let unparsed = root.has_error().then(|| tree.span(first_error(root))).or(tree.rejected.take());
     Module { body, unparsed, too_deep: tree.too_deep.take(), bashisms: Vec::new() }
 }
 
@@ -81,6 +82,12 @@ impl Tree<'_> {
 
     pub fn number(&self, syntax: Syntax) -> Kind {
         self.text(syntax).replace('_', "").parse().map_or(Kind::Opaque(Vec::new()), Kind::Number)
+    }
+
+    /// Notes syntax that the grammar takes and the language does not.
+    pub fn reject(&self, syntax: Syntax) -> Kind {
+        self.rejected.borrow_mut().get_or_insert_with(|| self.span(syntax));
+        Kind::Null
     }
 
     /// Lowers one level of nesting, unless there are too many already.

@@ -60,6 +60,9 @@ impl Machine<'_> {
             "source" | "." => self.source_command(command)?,
             "cd" | "pushd" => {
                 let exists = self.change_directory(&command.words.last()?.value, at);
+                if command.text(0) == "pushd" {
+                    self.print_line(command.value(1), command);
+                }
                 if exists { SUCCESS } else { self.outcome_of("cd", at) }
             }
             "pwd" => {

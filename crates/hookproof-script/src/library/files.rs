@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::machine::{Arguments, Data, Machine, Sink, Value, is_stdin_device, normalized};
+use crate::machine::{Arguments, Data, JumpKind, Machine, Sink, Value, is_stdin_device, normalized};
 use crate::{HazardKind, Span, Subject};
 
 /// A smaller file's length is of no interest.
@@ -11,9 +11,37 @@ const LARGE: u64 = 2000;
 const MAX_LINES: usize = 200;
 
 impl Machine<'_> {
+    /// The slot in which the text of a file from `mktemp` gathers.
+    pub fn scratch_file(&mut self, path: &Value) -> Option<usize> {
+        let Value::Data(name) = path else { return None };
+        if !matches!(&name.subject, Subject::Program(maker) if maker == "mktemp") {
+            return None;
+        }
+        let known = self.scratch_files.iter().find(|(other, _)| other.is_same(path)).map(|(_, slot)| *slot);
+        Some(known.unwrap_or_else(|| {
+            let slot = self.new_slot(Value::Unset);
+            self.scratch_files.push((path.clone(), slot));
+            slot
+        }))
+    }
+
+    /// What a file holds, which for a scratch file may be the payload.
+    pub fn text_of_file(&mut self, path: &Value) -> Value {
+        let kept = self.scratch_file(path).map(|slot| self.slot(slot));
+        kept.filter(|text| text.origin().is_some_and(|data| data.is_payload()))
+            .unwrap_or_else(|| self.file_contents(path).into())
+    }
+
     /// What a file holds.
     pub fn file_contents(&mut self, path: &Value) -> Data {
-        let path = self.resolve(path).map(|(_, path)| path);
+        let found = self.resolve(path);
+        if let Some(((spelling, file), at)) = found.as_ref().zip(path.written_at())
+            && !Path::new(spelling).has_root()
+            && !self.is_anchored()
+        {
+            self.facts.relative_reads.push((file.clone(), at));
+        }
+        let path = found.map(|(_, path)| path);
         let large = path.as_ref().filter(|path| path.metadata().is_ok_and(|metadata| metadata.len() > LARGE));
         let least = large.map_or(0, |path| match self.analyzer.source(path) {
             Ok(source) => source.text.chars().count(),
@@ -42,6 +70,30 @@ impl Machine<'_> {
         let is_certain = self.facts.file_changes.is_empty() && self.open_loops == 0;
         self.note_hazard(missing.filter(|_| is_certain).map_or(HazardKind::Operation, HazardKind::MissingFile), at);
         contents.into()
+    }
+
+    /// Makes a file or a folder that must be new, and says whether it was there already.
+    pub(super) fn take_lock(&mut self, path: &Value, at: &Span) -> Value {
+        self.facts.file_changes.push(at.clone());
+        self.exists(path, at)
+    }
+
+    /// Raises the error of a call that takes a lock, on the paths where the lock is held.
+    pub(super) fn refuse_held_lock(&mut self, name: &str, arguments: &Arguments) {
+        let at = &arguments.at;
+        let mode = arguments.option("flag").or(arguments.option("mode")).cloned().unwrap_or_else(|| arguments.get(1));
+        let is_lock = match name {
+            "open" | "fs.openSync" | "fs.writeFileSync" => matches!(&*mode.sketch(), "x" | "xb" | "wx"),
+            "os.open" => at.text().contains("O_EXCL"),
+            _ => false,
+        };
+        if is_lock {
+            let is_held = self.take_lock(&arguments.get(0), at);
+            let raise = |machine: &mut Self| {
+                machine.jump(JumpKind::Throw(Some("FileExistsError".into())), Value::unknown(), at)
+            };
+            self.branch(&is_held, at, raise, |_| Value::Unset);
+        }
     }
 
     pub(super) fn open(&mut self, path: &Value, mode: &Value, at: &Span) -> Value {

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::printf;
+use crate::Span;
 use crate::ir::Access;
-use crate::machine::{Arguments, CLASS, Data, Machine, Value};
+use crate::machine::{Arguments, CLASS, Data, Entry, JumpKind, Machine, Value};
 use crate::{Check, Dialect, GapKind, HazardKind, MaskKind, Pattern, PatternKind, Subject, Termination};
 
 const NETWORK: [&str; 12] = [
@@ -24,6 +25,9 @@ const NETWORK: [&str; 12] = [
 
 impl Machine<'_> {
     pub fn call_library(&mut self, name: &str, arguments: &Arguments) -> Value {
+        self.refuse_held_lock(name, arguments);
+        self.has_handed_over |= !name.starts_with('%') && arguments.callback().is_some();
+        self.process.reads_attributes |= arguments.keywords.entry("object_hook").is_some();
         let groups = [
             Self::call_output,
             Self::call_input,
@@ -68,6 +72,9 @@ impl Machine<'_> {
                     .or(arguments.keywords.entry("file").cloned());
                 (file.unwrap_or_default(), Value::concat([(spaced(), at), (end, at)]))
             }
+            "pprint.pprint" | "pprint.pp" | "console.dir" | "console.table" | "console.timeEnd" | "console.count" => {
+                (arguments.option("stream").cloned().unwrap_or_default(), first.line(at))
+            }
             "console.log" | "console.info" | "console.debug" => (Value::Unset, spaced().line(at)),
             "console.error" | "console.warn" => (Value::named("stderr"), spaced().line(at)),
             "logging.info" if !self.process.logs_info => return Some(Value::Unset),
@@ -75,6 +82,7 @@ impl Machine<'_> {
                 self.process.log_stream.clone()?,
                 printf(&first, &mut arguments.values.iter().skip(1).cloned(), &['%']).line(at),
             ),
+            "warnings.warn" | "process.emitWarning" => (Value::named("stderr"), first.line(at)),
             "traceback.print_exc" => (Value::named("stderr"), Data::of(Subject::Error).into()),
             "stdout.write" | "stderr.write" | "device.write" | "stdout.writeSync" | "stderr.writeSync" => {
                 (Value::named(name.split('.').next()?), Value::concat([(first, arguments.span(0))]))
@@ -125,6 +133,7 @@ impl Machine<'_> {
                             Self::payload()
                         };
                         self.call_with(&arguments.get(1), [text], at);
+                        self.process.is_input_pending = self.is_at_top() && !at.source.text.contains("await");
                     }
                     "readable" => _ = self.call_with(&arguments.get(1), [], at),
                     "end" | "close" => self.process.deferred.push((arguments.get(1), at.clone())),
@@ -162,17 +171,27 @@ impl Machine<'_> {
         let (first, at) = (arguments.get(0), &arguments.at);
         Some(match name {
             "json.dumps" | "JSON.stringify" | "orjson.dumps" => Value::json(first, at),
-            "str" | "String" | "textwrap.dedent" | "Buffer.from" | "Response" | "Promise.resolve" | "asyncio.run"
-            | "Object.freeze" | "structuredClone" | "copy.copy" | "copy.deepcopy" | "dataclasses.asdict"
-            | "util.promisify" => first,
+            "str" | "String" | "string.Template" | "textwrap.dedent" | "Buffer.from" | "Response"
+            | "Promise.resolve" | "asyncio.run" | "Object.freeze" | "structuredClone" | "copy.copy"
+            | "copy.deepcopy" | "util.promisify" => first,
+            "dataclasses.asdict" | "vars" => self.fields_of(&first, at),
             "typing.cast" => arguments.get(1),
+            "Buffer.concat" if !matches!(first, Value::List(_)) && first.origin().is_some_and(|data| data.is_json) => {
+                first
+            }
             "Buffer.concat" => self.call_method(None, &Value::text(Vec::new()), "join", arguments),
+            "shlex.split" if first.origin().is_some_and(|data| data.is_payload()) => {
+                // A quote that is not closed raises an error, and an apostrophe in a comment or a heredoc is one.
+                self.note_hazard(HazardKind::Parse, at);
+                first.summary().piece().into()
+            }
             "shlex.quote" | "encodeURIComponent" => first.summary().safe().into(),
             "re.escape" => first.summary().into(),
             "int" | "float" | "Number" | "parseInt" => {
                 self.map(&first, &mut |_, value| match (value, value.as_number()) {
                     (Value::Code(_) | Value::Number(..), _) => value.clone(),
                     (Value::Data(data), _) if data.is_positive => value.clone(),
+                    (Value::Bool(is_true), _) => Value::number(f64::from(*is_true)),
                     (_, Some(number)) => Value::number(number),
                     _ => value.summary().piece().safe().into(),
                 })
@@ -182,9 +201,7 @@ impl Machine<'_> {
             "RegExp" | "re.compile" => self.regex(&first, arguments),
             "re.search" | "re.match" | "re.fullmatch" | "re.findall" | "re.finditer" | "re.sub" => {
                 let regex = self.regex(&first, arguments);
-                let rest =
-                    Arguments { values: arguments.values.iter().skip(1).cloned().collect(), ..arguments.clone() };
-                self.call_regex(&regex, name.strip_prefix("re.")?, &rest)?
+                self.call_regex(&regex, name.strip_prefix("re.")?, &arguments.after_first())?
             }
             "fnmatch.fnmatch" | "fnmatch.fnmatchcase" | "minimatch" | "minimatch.minimatch" | "path.matchesGlob" => {
                 self.matches(&first, &arguments.get(1), PatternKind::Glob, false, at)
@@ -203,13 +220,12 @@ impl Machine<'_> {
         self.map(&source, &mut |_, source| match (source, source.spelling()) {
             (Value::Text(_), Some(text)) => {
                 let text = if is_verbose { format!("(?x){text}") } else { text };
-                Value::Regex(Rc::new(Pattern {
+                Value::Regex(Rc::new(Pattern::new(
                     text,
-                    at: source.written_at().unwrap_or_else(|| arguments.at.clone()),
+                    source.written_at().unwrap_or_else(|| arguments.at.clone()),
                     kind,
                     ignore_case,
-                    lowered: false,
-                }))
+                )))
             }
             _ => source.clone(),
         })
@@ -265,6 +281,13 @@ impl Machine<'_> {
         let (first, at) = (arguments.get(0), &arguments.at);
         Some(match name {
             "len" => self.length(&first, at),
+            "Map" | "Object.fromEntries" if !arguments.values.is_empty() => map_of_pairs(&first, at).unwrap_or(first),
+            "Array.from" if arguments.callback().is_some() => {
+                let count = first.entry("length").and_then(Value::as_number);
+                let items =
+                    count.map_or(first, |count| Data { least: count as usize, ..Data::default().safe() }.into());
+                self.call_method(None, &items, "map", &arguments.after_first())
+            }
             "list" | "tuple" | "set" | "frozenset" | "Set" if arguments.values.is_empty() => Value::list(Vec::new()),
             "list" | "tuple" | "set" | "frozenset" | "Set" | "sorted" | "reversed" | "iter" | "Array.from"
             | "Promise.all" | "Promise.race" => first,
@@ -351,7 +374,7 @@ impl Machine<'_> {
                     value => value,
                 }
             }
-            "%reject" => self.jump(crate::machine::JumpKind::Throw(None), first, at),
+            "%reject" => self.jump(JumpKind::Throw(None), first, at),
             "process.on" if matches!(first.sketch().as_str(), "uncaughtException" | "unhandledRejection") => {
                 let (catch, onward) = (self.add_guard(at, &[]), self.state.clone());
                 self.enter_handler(catch);
@@ -372,6 +395,27 @@ impl Machine<'_> {
                     Value::unknown()
                 }
             },
+            "asyncio.to_thread" => self.call(&first, &arguments.after_first()),
+            "threading.Thread" => {
+                // An exit ends only the thread.
+                let given = if let Some(Value::List(list)) = arguments.option("args") {
+                    list.items.clone()
+                } else {
+                    Vec::new()
+                };
+                let call = Arguments {
+                    values: given.into_iter().map(|value| (value, at.clone())).collect(),
+                    keywords: Value::Unset,
+                    ..arguments.clone()
+                };
+                let target = arguments.option("target")?;
+                let status = self.landing(&JumpKind::Exit, |machine| {
+                    machine.call(target, &call);
+                    Value::Unset
+                });
+                self.note_mask(&status, MaskKind::Ignored, at);
+                Value::unknown()
+            }
             "module.createRequire" => Value::named("require"),
             "eval" | "exec" | "Function" | "runpy.run_path" | "importlib.util.spec_from_file_location" => {
                 self.note_evaluation(&first, arguments.span(0));
@@ -379,7 +423,23 @@ impl Machine<'_> {
                 Value::unknown()
             }
             "%decorate" if matches!(first, Value::Function(_)) => self.call_with(&first, [arguments.get(1)], at),
-            "%decorate" => arguments.get(1),
+            "%decorate" => {
+                self.process.keeps_results |= arguments.span(0).text().contains("cache");
+                arguments.get(1)
+            }
+            "argparse.ArgumentParser" => Value::named("%parser"),
+            "%parser.add_argument" => {
+                let name = first.spelling().filter(|name| !name.starts_with('-'));
+                self.process.first_parameter = self.process.first_parameter.take().or(name);
+                Value::Unset
+            }
+            "%parser.parse_args"
+                if self.process.arguments.len() == 1
+                    && let Some(name) = self.process.first_parameter.clone() =>
+            {
+                let entry = Entry { key: name.into(), at: at.clone(), value: self.outside("1", at) };
+                Value::unknown().with_entry(entry)
+            }
             "%yield" => {
                 self.yield_value(&first);
                 Value::Unset
@@ -391,7 +451,7 @@ impl Machine<'_> {
     fn call_exit(&mut self, status: &Value, arguments: &Arguments) -> Value {
         if !self.process.deferred.is_empty() && self.scope == self.process.scope && !self.is_conditional() {
             // The callbacks never get their turn. They are followed to learn what they are for.
-            let missed = self.landing(&crate::machine::JumpKind::Exit, |machine| {
+            let missed = self.landing(&JumpKind::Exit, |machine| {
                 machine.run_deferred(0);
                 Value::Unset
             });
@@ -421,7 +481,8 @@ impl Machine<'_> {
                 let body = &closure.function.body.at;
                 seconds != Some(0.0)
                     && arguments.values.len() > 1
-                    && (body.text().len() < 200 || !self.process.deferred.is_empty())
+                    && (body.text().len() < 200 && (!self.is_at_top() || body.text().contains("exit"))
+                        || !self.process.deferred.is_empty())
                     && !body.text().contains("exit(2)")
             }
             _ => !self.process.deferred.is_empty(),
@@ -431,4 +492,16 @@ impl Machine<'_> {
             self.call_with(callback, [], &arguments.at);
         }
     }
+}
+
+/// A list of pairs as a map, if every key is known text.
+fn map_of_pairs(pairs: &Value, at: &Span) -> Option<Value> {
+    let Value::List(pairs) = pairs else { return None };
+    let entry = |pair: &Value| match pair {
+        Value::List(pair) if let [key, value] = &pair.items[..] => {
+            Some(Entry { key: key.spelling()?.into(), at: key.written_at()?, value: value.clone() })
+        }
+        _ => None,
+    };
+    Some(Value::map(pairs.items.iter().map(entry).collect::<Option<_>>()?, None, at))
 }

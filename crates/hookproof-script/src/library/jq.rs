@@ -1,13 +1,24 @@
 //! `jq`, and JSON in general.
 
 use crate::machine::{Arguments, Data, Entry, Invocation, Machine, Piece, Value};
-use crate::{Dialect, GapKind, HazardKind, Language, PatternKind, Span, Status, Subject, front};
+use crate::{Dialect, GapKind, HazardKind, Language, PatternKind, Span, Status, Subject, Termination, front};
 
 /// The deepest JSON that is taken as a constant.
 const MAX_DEPTH: usize = 8;
+/// What jq exits with after an error.
+const ERROR_STATUS: f64 = 5.0;
 
 impl Machine<'_> {
     pub(super) fn run_jq(&mut self, name: &str, command: &Invocation) -> Value {
+        let may_halt = command.words.iter().any(|word| word.text.contains("halt") || word.text.contains("error("));
+        if may_halt {
+            self.subshell(&command.at, |machine| machine.apply_jq(name, command))
+        } else {
+            self.apply_jq(name, command)
+        }
+    }
+
+    fn apply_jq(&mut self, name: &str, command: &Invocation) -> Value {
         let (at, scope) = (&command.at, self.new_scope(None, true));
         let (mut flags, mut operands, mut words) = (String::new(), Vec::new(), command.words[1..].iter());
         while let Some(word) = words.next() {
@@ -97,7 +108,17 @@ impl Machine<'_> {
             "fromjson" => self.decode(input, at),
             "gsub" => self.replaced(input, &first.sketch(), &arguments.get(1).sketch(), at),
             "length" => self.length(input, at),
-            "sh" | "uri" | "base64" | "type" | "now" => input.summary().piece().safe().into(),
+            "sh" => input.summary().safe().into(),
+            "uri" | "base64" | "type" | "now" => input.summary().piece().safe().into(),
+            "halt_error" | "error" => {
+                let (message, status) = match (name, arguments.values.is_empty()) {
+                    (_, true) => (input.clone(), Value::number(ERROR_STATUS)),
+                    ("error", _) => (first, Value::number(ERROR_STATUS)),
+                    _ => (input.clone(), first),
+                };
+                self.write_error(&message, at, at);
+                self.exit(&status, at, Termination::Exit)
+            }
             "input" | "inputs" => {
                 let text = self.read_input(at);
                 self.parse_json(&text, at)

@@ -120,8 +120,23 @@ impl Machine<'_> {
             machine.choose(&answer, item, &Value::Unset)
         };
         Some(match name {
-            "then" => self.call_with(&callback, [receiver.clone()], at),
+            "then" => {
+                if matches!(&callback, Value::Function(closure) if closure.function.parameters.is_empty()) {
+                    self.note_mask(receiver, crate::MaskKind::Returned, at);
+                }
+                self.call_with(&callback, [receiver.clone()], at)
+            }
             "finally" => self.call_with(&callback, [], at),
+            "reduce" if arguments.values.len() == 2 => {
+                let sum = self.new_slot(arguments.get(1));
+                self.each(receiver, at, &mut |machine, item| {
+                    let before = machine.slot(sum);
+                    let after = machine.call_with(&callback, [before, item.clone()], at);
+                    machine.set_slot(sum, after);
+                    Value::Unset
+                });
+                self.slot(sum)
+            }
             "some" => self.some(receiver, at, &mut apply),
             "every" => {
                 let any_fails = self.some(receiver, at, &mut |machine, item| {
@@ -184,12 +199,7 @@ impl Machine<'_> {
         });
         let dialect = if self.is_javascript() { Dialect::JavaScript } else { Dialect::Python };
         let is_found = self.matches(&subject, &anchored, PatternKind::Regex(dialect), false, at);
-        // What a lone group of digits or letters captures can do no harm.
-        let is_plain = |text: &str| {
-            text.matches('(').count() == 1 + text.matches("(?").count()
-                && [r"(\d+)", r"(\w+)", "([0-9]+)"].iter().any(|group| text.contains(group))
-        };
-        let is_safe = matches!(regex, Value::Regex(regex) if is_plain(&regex.text)) || subject.is_safe();
+        let is_safe = matches!(regex, Value::Regex(regex) if captures_plain_text(&regex.text)) || subject.is_safe();
         let found = Value::from(Data { is_positive: true, is_safe, ..subject.summary().piece() });
         Some(match name {
             "test" => is_found,
@@ -251,6 +261,13 @@ impl Machine<'_> {
             "strip" | "lstrip" | "rstrip" | "trim" | "trimStart" | "trimEnd" if arguments.values.is_empty() => {
                 self.trimmed(receiver, at)
             }
+            "replace" | "replaceAll" if let Some(filled) = with_placeholder_filled(receiver, arguments) => filled,
+            "substitute" | "safe_substitute" => receiver.filled(&['$'], &mut |text, at| {
+                let name =
+                    text[1..].trim_start_matches('{').split(|it: char| !it.is_alphanumeric() && it != '_').next()?;
+                let value = arguments.keywords.entry(name).or(first.entry(name))?;
+                Some((name.len() + if text[1..].starts_with('{') { 3 } else { 1 }, value.clone().placed(at)))
+            }),
             "replace" | "replaceAll" => {
                 let (from, to) = (
                     if let Value::Regex(regex) = &first { regex.text.clone() } else { first.sketch() },
@@ -358,4 +375,24 @@ impl Machine<'_> {
             _ => return None,
         })
     }
+}
+
+/// Known text in which a known word is replaced by data.
+fn with_placeholder_filled(text: &Value, arguments: &Arguments) -> Option<Value> {
+    let (word, data) = (arguments.get(0).spelling()?, arguments.get(1));
+    let first =
+        word.chars().next().filter(|first| first.is_ascii() && text.spelling().is_some() && data.origin().is_some())?;
+    Some(text.filled(&[first], &mut |rest, _| {
+        rest.starts_with(&word).then(|| (word.len(), data.clone().placed(arguments.span(1))))
+    }))
+}
+
+/// Whether a pattern has groups, and each takes only digits, letters and the like, which can do no harm.
+pub(crate) fn captures_plain_text(pattern: &str) -> bool {
+    let is_plain = |rest: &str| {
+        let group = rest.split(')').next().unwrap_or_default().replace(r"\d", "").replace(r"\w", "");
+        group.chars().all(|it| it.is_ascii_alphanumeric() || "[]{},+*?|_-/".contains(it))
+    };
+    let mut groups = pattern.split('(').skip(1).filter(|rest| !rest.starts_with("?:")).peekable();
+    groups.peek().is_some() && groups.all(is_plain)
 }

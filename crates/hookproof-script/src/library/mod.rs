@@ -10,8 +10,8 @@ mod names;
 mod programs;
 mod utilities;
 
-pub use programs::is_familiar;
-pub use programs::is_talkative;
+pub(crate) use methods::captures_plain_text;
+pub use programs::{is_familiar, is_reporter, is_talkative};
 pub(crate) use programs::{is_standard_python, uses_network};
 
 use crate::machine::{Machine, Value};

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::programs::{is_standard_node, is_standard_python};
+use super::programs::{is_predefined, is_standard_node, is_standard_python};
 use crate::ir::Access;
 use crate::machine::{Machine, Value};
 use crate::{HazardKind, Language, Span};
@@ -34,19 +34,25 @@ impl Machine<'_> {
     /// A name that the script does not define.
     pub fn global(&mut self, name: &str, at: &Span) -> Value {
         if self.is_javascript() && matches!(name, "require" | "module" | "exports" | "__dirname" | "__filename") {
-            let file = self
-                .facts
-                .files
-                .iter_mut()
-                .find(|file| Some(&*file.path) == at.path() && file.language != Some(Language::Shell));
-            file.into_iter().for_each(|file| _ = file.commonjs.get_or_insert_with(|| at.clone()));
+            self.file_of(at).into_iter().for_each(|file| _ = file.commonjs.get_or_insert_with(|| at.clone()));
         }
         let is_forgotten = match self.process.language {
             Language::Python => matches!(name, "sys" | "json" | "re" | "os" | "subprocess"),
             Language::Shell => false,
             _ => matches!(name, "fs" | "path") && self.process.script.is_some(),
         };
-        if is_forgotten && self.facts.is_complete() {
+        // A name that stands only once in its script cannot have been bound in a way that was not followed.
+        let is_misspelt = || {
+            self.process.language != Language::Shell
+                && self.is_main(at)
+                && name.starts_with(char::is_lowercase)
+                && !is_predefined(name)
+                && at.text().contains(name)
+                && !at.lines().text().contains("typeof")
+                && !at.source.text.contains("import *")
+                && at.source.text.matches(name).nth(1).is_none()
+        };
+        if (is_forgotten || is_misspelt()) && self.facts.is_complete() {
             self.note_hazard(HazardKind::Undefined(name.to_owned()), at);
         }
         match name {
@@ -83,7 +89,9 @@ impl Machine<'_> {
             _ if library == "env" && !is_method => self.environment_variable(member, at),
             _ if member == "default" => Value::named(library),
             _ if name.len() > MAX_NAME => Value::unknown(),
-            "stdin.fd" => Value::number(0.0),
+            "stdin.fd" | "os.EX_OK" => Value::number(0.0),
+            // The others are all between 64 and 78.
+            constant if constant.starts_with("os.EX_") => Value::number(64.0),
             "stdin.isTTY" => Value::Bool(false),
             "os.sep" | "path.sep" => Value::literal("\\", at).summary().safe().into(),
             "sys.executable" => Value::literal("python3", at),

@@ -7,7 +7,8 @@ const TALKATIVE: &str = "npm pnpm yarn bun deno tsc vue-tsc eslint biome prettie
 /// Other programs that are never a hook in their own right.
 const FAMILIAR: &str = "git gh glab afplay paplay aplay say espeak osascript notify-send terminal-notifier tmux open \
     powershell pwsh logger ls find test stat du ps pgrep kill pkill lsof uname whoami hostname id diff cmp docker \
-    kubectl gofmt goimports rustfmt clang-format shfmt swiftformat ktlint dart mix sqlite3 tput pip pip3 uv ioreg";
+    kubectl gofmt goimports rustfmt clang-format shfmt swiftformat ktlint dart mix sqlite3 tput pip pip3 uv ioreg \
+    rsync tar zip unzip gzip tree ss netstat df sysctl xdg-open pbcopy autopep8 pint";
 const NETWORK: &str = "curl wget nc ncat http xh ssh scp gh glab";
 const STANDARD_PYTHON: &str = "__future__ abc aifc antigravity argparse array ast asynchat asyncio asyncore atexit audioop base64 bdb \
     binascii bisect builtins bz2 cProfile calendar cgi cgitb chunk cmath cmd code codecs codeop collections \
@@ -29,6 +30,20 @@ const STANDARD_NODE: &str = "assert async_hooks buffer bun child_process console
     net os path perf_hooks process querystring readline stream string_decoder timers tls tty url util v8 vm \
     worker_threads zlib";
 
+/// The names in lower case that Python or a JavaScript runtime defines for every script.
+const PREDEFINED: &str = "abs aiter all anext any ascii bin bool breakpoint bytearray bytes callable chr classmethod compile \
+    complex delattr dict dir divmod enumerate eval exec exit filter float format frozenset getattr globals hasattr hash \
+    help hex id input int isinstance issubclass iter len list locals map max memoryview min next object oct open ord \
+    pow print property quit range repr reversed round set setattr slice sorted staticmethod str sum super tuple type \
+    vars zip arguments atob btoa clearImmediate clearInterval clearTimeout console crypto decodeURI \
+    decodeURIComponent encodeURI encodeURIComponent escape exports fetch global globalThis import.meta isFinite isNaN \
+    module navigator parseFloat parseInt performance process queueMicrotask require self setImmediate setInterval \
+    setTimeout structuredClone this undefined unescape";
+
+pub(super) fn is_predefined(name: &str) -> bool {
+    is_listed(PREDEFINED, name)
+}
+
 fn is_listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
@@ -36,6 +51,11 @@ fn is_listed(list: &str, name: &str) -> bool {
 /// Whether a program is a checker, a builder or a formatter, which prints what it finds.
 pub fn is_talkative(program: &str) -> bool {
     is_listed(TALKATIVE, program)
+}
+
+/// Whether a program prints plain facts about the machine or the repository, and never an answer to Claude Code.
+pub fn is_reporter(program: &str) -> bool {
+    is_listed("git date uname whoami hostname id ls du df ps tree", program)
 }
 
 /// Whether it is a common program, which has no hook logic of its own.

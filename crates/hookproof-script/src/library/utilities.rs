@@ -5,7 +5,7 @@ use std::path::Path;
 use hookproof_shell::{Arguments, OptionSyntax};
 
 use crate::machine::{Argument, Data, Invocation, Io, Machine, Target, Value, is_stdin_device};
-use crate::{Check, Dialect, Pattern, PatternKind, Status, Subject};
+use crate::{Check, Dialect, GapKind, Pattern, PatternKind, Status, Subject};
 
 const SUCCESS: Value = Value::Bool(true);
 
@@ -25,6 +25,10 @@ impl Machine<'_> {
             "sleep" => {
                 self.sleep(seconds(command.text(1)), at);
                 return Some(SUCCESS);
+            }
+            "mkdir" if self.tolerance > 0 && !command.words.iter().any(|word| word.text.starts_with("-p")) => {
+                let is_taken = self.take_lock(last, at);
+                return Some(self.not(&is_taken, at));
             }
             "mkdir" | "chmod" => return Some(SUCCESS),
             "touch" | "rm" | "mv" | "cp" | "ln" | "rmdir" => {
@@ -78,7 +82,7 @@ impl Machine<'_> {
         let read = |file: &&Argument| match file.text.as_str() {
             "-" => self.read_input(&command.at),
             path if is_stdin_device(path) => self.read_input_device(&file.at),
-            _ => self.file_contents(&file.value).into(),
+            _ => self.text_of_file(&file.value),
         };
         Value::concat(files.iter().map(read).map(|text| (text, &command.at)).collect::<Vec<_>>())
     }
@@ -140,6 +144,10 @@ impl Machine<'_> {
             }
         };
         self.write_output(&output, at, &command.words[0].at);
+        let fails_on_purpose = ["exit 1", "exit 2", "exit(1", "exit(2"].iter().any(|exit| program.contains(exit));
+        if fails_on_purpose && self.tolerance == 0 && output.origin().is_some_and(|data| data.is_payload()) {
+            self.note_gap(GapKind::Foreign(name.to_owned()), at);
+        }
         // A program of its own can exit as it likes.
         if program.contains("exit") { self.ask_about(&output, Check::Other, at) } else { SUCCESS }
     }
@@ -150,13 +158,7 @@ impl Machine<'_> {
         let (arguments, at) = (OptionSyntax::valued(VALUED).read(&command.words, 1), &command.at);
         if let Some(word) = mistaken_option(&arguments, command) {
             let input = self.read_input(at);
-            let pattern = Pattern {
-                text: word.text.clone(),
-                at: word.at.clone(),
-                kind: PatternKind::MistakenOption,
-                ignore_case: false,
-                lowered: false,
-            };
+            let pattern = Pattern::new(word.text.clone(), word.at.clone(), PatternKind::MistakenOption, false);
             let input = self.chomped(&input);
             return self.ask_about(&input, Check::Matches(pattern), at);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Machine;
 use super::control::JumpKind;
 use super::scopes::ScopeId;
-use super::value::{Closure, Value};
+use super::value::{Closure, Entry, Value};
 use crate::ir::{Access, Binding, Call, Class, Function, Kind, Node};
 use crate::{Language, Span};
 
@@ -45,6 +45,11 @@ impl Arguments {
         self.values.iter().map(|(value, _)| value.clone()).collect()
     }
 
+    /// The same call without its first argument.
+    pub fn after_first(&self) -> Self {
+        Self { values: self.values.iter().skip(1).cloned().collect(), ..self.clone() }
+    }
+
     /// A keyword argument, or an entry of an options object.
     pub fn option(&self, name: &str) -> Option<&Value> {
         self.keywords.entry(name).or_else(|| self.values.iter().skip(1).find_map(|(value, _)| value.entry(name)))
@@ -64,6 +69,7 @@ impl Machine<'_> {
         // A function's share of the fuel is held back until it is called, so that a large library buys no time.
         if self.functions.is_empty() && !self.called.contains_key(&Arc::as_ptr(function)) {
             self.called.insert(Arc::as_ptr(function), false);
+            self.facts.idle_function = Some(function.body.at.clone());
             self.spend(
                 (function.body.at.range().len() * super::FUEL_PER_BYTE).min(self.fuel.saturating_sub(super::RESERVE)),
             );
@@ -95,6 +101,15 @@ impl Machine<'_> {
                 Err(_) => return None,
             }
         }
+    }
+
+    /// An instance's own fields as a map. Any other value stays as it is.
+    pub fn fields_of(&mut self, instance: &Value, at: &Span) -> Value {
+        self.map(instance, &mut |machine, leaf| {
+            let Value::Object(scope) = leaf else { return leaf.clone() };
+            let members = machine.members_of(*scope).into_iter();
+            Value::map(members.map(|(key, value)| Entry { key, at: at.clone(), value }).collect(), None, at)
+        })
     }
 
     pub(super) fn evaluate_call(&mut self, call: &Call, at: &Span) -> Value {
@@ -228,6 +243,7 @@ impl Machine<'_> {
             for parameter in &function.parameters {
                 let value = match &parameter.kind {
                     Kind::Spread(_) => Some(Value::list(values.by_ref().collect())),
+                    Kind::Map(_) if function.language == Language::Python => Some(spare_keywords(function, arguments)),
                     _ => values.next().or_else(|| arguments.keywords.entry(name_of(parameter)?).cloned()),
                 };
                 // Python has no missing arguments: a framework supplies them, or they come from a map that was spread.
@@ -302,6 +318,13 @@ impl Machine<'_> {
         );
         true
     }
+}
+
+/// The keyword arguments that no parameter names, which Python's `**rest` takes.
+fn spare_keywords(function: &Function, arguments: &Arguments) -> Value {
+    let Value::Map(keywords) = &arguments.keywords else { return Value::map(Vec::new(), None, &arguments.at) };
+    let is_spare = |entry: &&Entry| function.parameters.iter().all(|own| name_of(own) != Some(&entry.key));
+    Value::map(keywords.entries.items.iter().filter(is_spare).cloned().collect(), keywords.rest.clone(), &keywords.at)
 }
 
 fn name_of(parameter: &Node) -> Option<&str> {

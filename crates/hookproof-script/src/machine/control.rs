@@ -132,14 +132,25 @@ impl Machine<'_> {
         let binding = if self.process.language == Language::Shell { Binding::Nearest } else { Binding::Local };
         self.each(&items, &target.at, &mut |machine, item| {
             machine.assign(target, item.clone(), binding);
-            machine.evaluate(body)
+            let value = machine.evaluate(body);
+            if let Kind::Block(statements) = &body.kind
+                && let Some(last) = statements.last().filter(|last| is_command(last))
+            {
+                machine.note_mask(&value, MaskKind::Ignored, &last.at);
+            }
+            value
         })
     }
 
     /// Runs `body` for the items of a value, and gives the list of its results.
     pub fn each(&mut self, items: &Value, at: &Span, body: &mut dyn FnMut(&mut Self, &Value) -> Value) -> Value {
         let items = if items.is_named("stdin") { Value::list(vec![self.read_input(at)]) } else { self.settled(items) };
-        let items = if let Value::Map(_) = items { self.keys(&items) } else { items };
+        let items = match items {
+            // Of JavaScript's maps only a `Map` can be gone through, and it gives pairs.
+            Value::Map(_) if self.is_javascript() => self.entries(&items, |key, value| Value::list(vec![key, value])),
+            Value::Map(_) => self.keys(&items),
+            _ => items,
+        };
         let (rounds, repeats) = (self.rounds, self.repeats);
         let mut results = Vec::new();
         self.landing(&JumpKind::Break, |machine| {
@@ -171,7 +182,7 @@ impl Machine<'_> {
                             machine.repeatedly(result, at)
                         }
                     };
-                    let is_sized = count > MAX_UNROLLED && result.known_length() > 0;
+                    let is_sized = matches!(result, Value::Data(_)) && count > 1 && result.known_length() > count;
                     results.push(if is_sized { result } else { machine.one_of(vec![result, Value::Unset]) });
                 }
             }
@@ -183,7 +194,10 @@ impl Machine<'_> {
 
     /// An item that a loop adds to a list. If it is text, it gets the length that all the rounds add up to.
     pub fn repeatedly(&self, item: Value, at: &Span) -> Value {
-        if self.repeats > MAX_UNROLLED && matches!(item, Value::Text(_)) {
+        /// Shorter text is worth more for what it says than for its length.
+        const LONG: usize = 2000;
+        if self.repeats > 1 && matches!(item, Value::Text(_)) && item.sketch().len().saturating_mul(self.repeats) > LONG
+        {
             item.repeated(self.repeats as f64, at)
         } else {
             item

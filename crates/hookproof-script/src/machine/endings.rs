@@ -187,7 +187,13 @@ impl Machine<'_> {
                                 && started.insert((node, *last, walk.has_output));
                             pending.extend(is_new.then(|| self.entering(walk.clone(), *join, *arm, true)));
                         }
-                        let is_telling = self.count_to(live[0].1) > self.effects[node].count;
+                        // The quietest arm needs its conditions too, if it has effects of its own.
+                        let count = self.count_to(live[0].1);
+                        let has_equal =
+                            |(_, last): &&(usize, Option<usize>)| *last != live[0].1 && self.count_to(*last) == count;
+                        let is_telling = count > self.effects[node].count
+                            || live.iter().any(has_equal)
+                                && matches!(live[0].1.map(|it| &self.effects[it].kind), Some(EffectKind::One(..)));
                         walk = self.entering(walk, *join, live[0].0, is_telling);
                     }
                 }

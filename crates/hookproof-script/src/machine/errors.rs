@@ -5,7 +5,7 @@ use super::control::{Jump, JumpKind};
 use super::endings::Effect;
 use super::paths::{Outcome, State};
 use super::value::{Data, Value};
-use crate::ir::{Binding, Handler, Name, Node, Try};
+use crate::ir::{Binding, Handler, Kind, Name, Node, Try};
 use crate::{Catch, Check, Hazard, HazardKind, Language, MaskKind, Span, Subject, Termination};
 
 /// Holds the class of the error that is being handled.
@@ -49,6 +49,7 @@ impl Machine<'_> {
             language: self.process.language,
             catches_all: takes_all(classes),
             covers_parse: false,
+            gives_nothing: false,
             covers_tests: self.facts.tests.len()..usize::MAX,
         });
         self.process.guards.push((self.facts.catches.len() - 1, classes.to_vec()));
@@ -100,6 +101,7 @@ impl Machine<'_> {
         }
         let mut outcomes: Vec<_> = self.suspend().map(|state| (state, value)).into_iter().collect();
         for (handler, catch) in attempt.handlers.iter().zip(catches) {
+            self.facts.catches[catch].gives_nothing = ends_empty(&handler.body);
             self.handle_accident(handler, catch, &entry, &mut outcomes);
         }
         for jump in caught {
@@ -176,5 +178,16 @@ fn takes(handler: &Handler, jump: &Jump, is_python: bool) -> bool {
         JumpKind::Throw(class) => takes_all(&handler.classes) || class.as_deref().is_some_and(names),
         JumpKind::Exit => is_python && (handler.classes.is_empty() || names("BaseException") || names("SystemExit")),
         JumpKind::Return | JumpKind::Break | JumpKind::Continue => false,
+    }
+}
+
+/// Whether the last thing that some code returns or assigns is an empty list or map.
+fn ends_empty(node: &Node) -> bool {
+    match &node.kind {
+        Kind::Block(statements) => statements.last().is_some_and(ends_empty),
+        Kind::Return(Some(value)) | Kind::Assign(_, value, _) => ends_empty(value),
+        Kind::List(items) => items.is_empty(),
+        Kind::Map(entries) => entries.iter().all(|(_, value)| ends_empty(value)),
+        _ => false,
     }
 }

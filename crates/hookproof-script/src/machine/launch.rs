@@ -314,8 +314,12 @@ impl Machine<'_> {
             .words
             .iter()
             .any(|word| matches!(word.text.as_str(), "-q" | "--quiet" | "--silent" | "-o" | "--output"));
-        let is_report =
-            name == "git" && matches!(command.text(1), "status" | "log" | "branch" | "rev-parse" | "diff" | "show");
+        let is_report = crate::library::is_reporter(name)
+            && (name != "git"
+                || matches!(
+                    command.text(1),
+                    "status" | "log" | "branch" | "rev-parse" | "diff" | "show" | "ls-files" | "describe" | "--version"
+                ));
         let is_heard =
             self.io.output.reaches_claude() && !is_quiet && (crate::library::is_talkative(name) || is_report);
         if is_heard || matches!(self.io.output.target, super::Target::Pipe(_)) {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Machine;
 use super::value::{Closure, Data, Entry, Piece, Value};
 use crate::ir::{Access, Binding, Kind, Node, Operator};
-use crate::{FieldRead, HazardKind, Language, PatternKind, Span, Subject};
+use crate::{FieldRead, HazardKind, Language, PatternKind, ReadMistake, Span, Subject};
 
 /// How many of the latest conditions are searched for what a read can rely on.
 const NEAREST: usize = 32;
@@ -126,6 +126,7 @@ impl Machine<'_> {
                     }
                     Some(value) => value,
                     None if name == "default" => object.clone(),
+                    None if name == "__dict__" => machine.fields_of(object, at),
                     None => Value::unknown(),
                 },
                 Value::Named(library) => match library.strip_prefix(super::modules::PACKAGE) {
@@ -136,7 +137,9 @@ impl Machine<'_> {
                 Value::Function(_) if name == "default" => object.clone(),
                 _ if is_length && machine.is_javascript() => machine.length(object, at),
                 Value::List(list) => machine.item(&list.items, key),
-                Value::Data(data) if is_field_of(data, key, access) => machine.read_field(data, &name, key, access, at),
+                Value::Data(data) if machine.is_field_of(data, key, access) => {
+                    machine.read_field(data, &name, key, access, at)
+                }
                 _ => machine.property(object, &name, at),
             }
         })
@@ -252,6 +255,14 @@ impl Machine<'_> {
             .any(|condition| condition.holds && self.facts.tests[condition.test].subject.field() == Some(field))
     }
 
+    /// Whether this reads a field of the payload, or is meant to, rather than a property of its text.
+    fn is_field_of(&self, data: &Data, key: &Value, access: Access) -> bool {
+        let Subject::Payload { field, piece: false, .. } = &data.subject else { return false };
+        let is_plainly_meant = || field.is_empty() && matches!(&*key.sketch(), "tool_input" | "tool_name");
+        let is_readable = !data.is_json && (access != Access::Attribute || self.process.reads_attributes);
+        key.as_number().is_none() && (is_readable || is_plainly_meant())
+    }
+
     fn read_field(&mut self, parent: &Data, name: &str, key: &Value, access: Access, at: &Span) -> Value {
         let field = match parent.subject.field() {
             Some("") | None => name.to_owned(),
@@ -259,6 +270,13 @@ impl Machine<'_> {
         };
         let (read, required) =
             (self.facts.field_reads.len(), access == Access::Required && !self.is_made_sure_of(&field));
+        let mistake = match access {
+            _ if parent.is_json => Some(ReadMistake::Unparsed),
+            Access::Attribute if !self.process.reads_attributes && parent.subject.field() == Some("") => {
+                Some(ReadMistake::Attribute)
+            }
+            _ => None,
+        };
         let tool = self.conditions().take(NEAREST).filter(|condition| condition.holds).find_map(|condition| {
             let test = &self.facts.tests[condition.test];
             test.pattern()
@@ -272,6 +290,7 @@ impl Machine<'_> {
             tested: false,
             alternatives: Vec::new(),
             tool: tool.map(|pattern| pattern.text.clone()),
+            mistake,
         });
         if required {
             self.note_hazard(HazardKind::Field(read), at);
@@ -385,7 +404,7 @@ impl Machine<'_> {
         }
     }
 
-    fn add(&mut self, (one, one_at): (Value, &Span), (other, other_at): (Value, &Span)) -> Value {
+    pub(super) fn add(&mut self, (one, one_at): (Value, &Span), (other, other_at): (Value, &Span)) -> Value {
         let is_list = |value: &Value| value.any_leaf(&|leaf| matches!(leaf, Value::List(_)));
         match (&one, &other) {
             (Value::Map(_), _) | (_, Value::Map(_)) => one.with_all(&other, one_at),
@@ -441,12 +460,4 @@ impl Value {
             _ => Self::text(vec![Piece::Value(Data { least: length, ..self.summary() }.into(), at.clone())]),
         }
     }
-}
-
-/// Whether this reads a field of the payload, rather than a property of its text.
-fn is_field_of(data: &Data, key: &Value, access: Access) -> bool {
-    matches!(data.subject, Subject::Payload { piece: false, .. })
-        && access != Access::Attribute
-        && !data.is_json
-        && key.as_number().is_none()
 }

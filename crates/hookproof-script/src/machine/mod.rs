@@ -33,7 +33,7 @@ pub(crate) use output::{Io, Sink, Target, is_stdin_device};
 pub(crate) use process::normalized;
 pub(crate) use value::{Data, Entry, Piece, Value};
 
-use crate::ir::{Function, Kind, Node};
+use crate::ir::{Function, Kind, Node, Operator};
 use crate::{
     Analyzer, Command, Context, Dialect, Facts, Gap, GapKind, Language, MaskKind, Pattern, PatternKind, Place,
 };
@@ -70,6 +70,8 @@ pub(crate) struct Machine<'a> {
     /// How many shell conditions enclose the current command. `set -e` is off inside them.
     pub tolerance: usize,
     pub is_background: bool,
+    /// Whether a library has been given a function, which it may call.
+    pub has_handed_over: bool,
     /// The product of the known lengths of the loops that are not unrolled, and of those that are.
     pub repeats: usize,
     rounds: usize,
@@ -80,6 +82,8 @@ pub(crate) struct Machine<'a> {
 
     /// The programs and paths that a test has asked about.
     pub probed: HashMap<String, Value>,
+    /// The names that `mktemp` has given, each with the slot that holds the file's text.
+    pub scratch_files: Vec<(Value, scopes::Slot)>,
     /// The unknown values that were pasted into embedded code, by the number in their placeholder.
     holes: Vec<Value>,
     /// The functions that are running.
@@ -114,6 +118,10 @@ impl<'a> Machine<'a> {
         let status = machine.as_status(&status, &at, Termination::End);
         machine.end(&status);
         machine.note_strangers();
+        // Behind a branch that constants have closed, there may be a call that was misjudged.
+        let is_idle =
+            machine.untaken == 0 && !machine.has_handed_over && !machine.called.values().any(|is_called| *is_called);
+        machine.facts.idle_function.take_if(|_| !is_idle);
         let tests = machine.facts.tests.len();
         machine.facts.catches.iter_mut().for_each(|catch| catch.covers_tests.end = catch.covers_tests.end.min(tests));
         machine.facts
@@ -143,11 +151,13 @@ impl<'a> Machine<'a> {
             io: Io { input, output: sink(Stream::Stdout), error: sink(Stream::Stderr), others: Vec::new() },
             tolerance: 0,
             is_background: false,
+            has_handed_over: false,
             repeats: 1,
             rounds: 1,
             open_loops: 0,
             untaken: 0,
             probed: HashMap::new(),
+            scratch_files: Vec::new(),
             holes: Vec::new(),
             functions: Vec::new(),
             called: HashMap::new(),
@@ -162,6 +172,11 @@ impl<'a> Machine<'a> {
 
     pub fn is_javascript(&self) -> bool {
         matches!(self.process.language, Language::JavaScript | Language::TypeScript)
+    }
+
+    /// Whether no function is running.
+    pub fn is_at_top(&self) -> bool {
+        self.functions.is_empty()
     }
 
     /// Whether the current statement runs on some paths only.
@@ -224,9 +239,24 @@ impl<'a> Machine<'a> {
             Kind::Switch(body) => self.landing(&JumpKind::Break, |machine| machine.evaluate(body)),
             Kind::Try(attempt) => self.attempt(attempt),
             Kind::Throw(class, message) => self.throw(class.as_ref(), message, at),
-            Kind::Import(name) => self.import(name, at),
+            Kind::Import(name) => {
+                if let Some(file) = self.file_of(at) {
+                    file.first_import.get_or_insert_with(|| at.clone());
+                }
+                self.import(name, at)
+            }
             Kind::Pipe(stages) => self.jq_pipe(stages),
             Kind::Shell(shell) => self.shell(shell, at),
+            Kind::Assign(target, sum, _)
+                if self.repeats > 1
+                    && let Kind::Binary(Operator::Add, left, right) = &sum.kind
+                    && left.at == target.at =>
+            {
+                let (before, added) = (self.evaluate(left), self.evaluate(right));
+                let added = self.repeatedly(added, &right.at);
+                let value = self.add((before, &left.at), (added, &right.at));
+                self.consume(kind, value, at)
+            }
             Kind::Spread(inner)
             | Kind::Assign(_, inner, _)
             | Kind::Discard(inner)
@@ -248,6 +278,7 @@ impl<'a> Machine<'a> {
             Kind::ImportAll(_) => self.import_all(&value),
             Kind::Discard(_) => {
                 self.note_mask(&value, MaskKind::Returned, at);
+                self.note_dropped_answer(&value, at);
                 return Value::Unset;
             }
             _ => {}
@@ -264,13 +295,7 @@ impl<'a> Machine<'a> {
             Kind::Literal(text) => self.with_holes_filled(Value::text(vec![Piece::Literal(text.clone(), at.clone())])),
             Kind::Regex(text, ignore_case) => {
                 let kind = PatternKind::Regex(Dialect::JavaScript);
-                Value::Regex(Rc::new(Pattern {
-                    text: text.to_string(),
-                    at: at.clone(),
-                    kind,
-                    ignore_case: *ignore_case,
-                    lowered: false,
-                }))
+                Value::Regex(Rc::new(Pattern::new(text.to_string(), at.clone(), kind, *ignore_case)))
             }
             Kind::Function(function) => self.closure(function),
             Kind::Outer(name) => {

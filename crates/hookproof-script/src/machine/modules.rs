@@ -37,9 +37,25 @@ impl Machine<'_> {
         if !self.facts.files.iter().any(|file| file.path == path) {
             self.refuel(source.text.len());
             let (path, source, from) = (path.to_owned(), Arc::clone(source), from.clone());
-            self.facts.files.push(ScriptFile { path, source, language, reach, from, commonjs: None });
+            self.facts.files.push(ScriptFile {
+                path,
+                source,
+                language,
+                reach,
+                from,
+                commonjs: None,
+                first_import: None,
+            });
         }
         Some(self.analyzer.module(source, language?))
+    }
+
+    /// The record of the script that a span is in, unless it is code that a shell script embeds.
+    pub fn file_of(&mut self, at: &Span) -> Option<&mut ScriptFile> {
+        self.facts
+            .files
+            .iter_mut()
+            .find(|file| Some(&*file.path) == at.path() && file.language != Some(Language::Shell))
     }
 
     pub fn import(&mut self, name: &str, at: &Span) -> Value {
@@ -115,11 +131,7 @@ impl Machine<'_> {
             _ => None,
         };
         let Some(&scope) = scope else { return };
-        let mut slots: Vec<_> =
-            self.scopes[scope].slots.clone().into_iter().filter(|(name, _)| !name.starts_with('%')).collect();
-        slots.sort_by_key(|(_, slot)| *slot);
-        for (name, slot) in slots {
-            let value = self.slot(slot);
+        for (name, value) in self.members_of(scope) {
             self.bind(&name, value, Binding::Local);
         }
     }

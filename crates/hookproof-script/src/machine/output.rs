@@ -106,23 +106,37 @@ impl Machine<'_> {
             (Some(heredoc), _) => StdinReadKind::Displaced(heredoc),
             _ if slot != Self::PAYLOAD => return text,
             _ if is_left => StdinReadKind::First,
-            // The same read again is a loop that looks for the end of the input.
-            (_, Some(earlier)) if earlier.at != *at => StdinReadKind::Again(earlier.at.clone()),
+            (_, Some(earlier)) if earlier.at != *at || !self.may_read_again() => {
+                StdinReadKind::Again(earlier.at.clone())
+            }
             _ => return text,
         };
-        self.facts.stdin_reads.push(StdinRead { at: at.clone(), language: self.process.language, kind });
+        self.note_read(kind, at);
         // A read that fails is followed as though it had worked, to learn what the script means to do.
         Self::payload()
+    }
+
+    pub(super) fn note_read(&mut self, kind: StdinReadKind, at: &Span) {
+        self.facts.stdin_reads.push(StdinRead { at: at.clone(), language: self.process.language, kind });
+    }
+
+    /// Whether a read that has been made before may be meant to come back: in a loop that looks for the end of the
+    /// input, or in a function that keeps its result.
+    fn may_read_again(&self) -> bool {
+        let found_nothing_kept = |condition: crate::Condition| {
+            let test = &self.facts.tests[condition.test];
+            !condition.holds
+                && condition.required
+                && matches!(test.check, crate::Check::Present)
+                && test.subject.field() == Some("")
+        };
+        self.open_loops > 0 || self.process.keeps_results || self.conditions().next().is_some_and(found_nothing_kept)
     }
 
     /// Reads standard input by one of its names under `/dev`, which works for a pipe but not for the hook's socket.
     pub fn read_input_device(&mut self, at: &Span) -> Value {
         if self.io.input.slot == Self::PAYLOAD {
-            self.facts.stdin_reads.push(StdinRead {
-                at: at.clone(),
-                language: self.process.language,
-                kind: StdinReadKind::Device,
-            });
+            self.note_read(StdinReadKind::Device, at);
             return Self::payload();
         }
         self.read_input(at)
@@ -151,6 +165,15 @@ impl Machine<'_> {
                     Write { at, writer, language, stream, diverted, text: Text::default(), repeats, condition: None };
                 self.write_each(text, &write, None);
             }
+        }
+    }
+
+    /// An answer that the main function returns and nothing prints counts as written to nowhere.
+    pub(super) fn note_dropped_answer(&mut self, value: &Value, at: &Span) {
+        let is_answer = |leaf: &Value| leaf.entry("decision").or(leaf.entry("hookSpecificOutput")).is_some();
+        if self.functions.is_empty() && self.facts.writes.is_empty() && value.any_leaf(&is_answer) {
+            let nowhere = Sink { is_inherited: true, ..Sink::to(Target::Stream(Stream::Elsewhere)) };
+            self.write(&nowhere, &Value::json(value.clone(), at), at, at);
         }
     }
 
@@ -253,6 +276,14 @@ impl Machine<'_> {
                     self.encode(item, at, out);
                 }
                 out.parts.push(mark("]"));
+            }
+            Value::Text(text)
+                if out.parts.is_empty()
+                    && let [Piece::Json(inner @ Value::Map(_), _)] = &text.items[..] =>
+            {
+                let mut once = Text::default();
+                self.encode(inner, at, &mut once);
+                out.parts.push(mark(&serde_json::Value::from(once.sample()).to_string()));
             }
             text @ Value::Text(_) => {
                 out.parts.push(mark("\""));

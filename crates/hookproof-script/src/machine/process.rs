@@ -46,6 +46,14 @@ pub(crate) struct Process {
     /// Whether it has been told to write more than warnings.
     pub logs_info: bool,
     pub has_exit_trap: bool,
+    /// Whether a decorator makes some function keep its result.
+    pub keeps_results: bool,
+    /// Whether JSON is parsed into objects, whose attributes are its fields.
+    pub reads_attributes: bool,
+    /// Whether a listener gathers the input, which cannot arrive before the script's last line has run.
+    pub is_input_pending: bool,
+    /// The name under which `argparse` gives the first argument.
+    pub first_parameter: Option<String>,
 }
 
 impl Process {
@@ -65,6 +73,10 @@ impl Process {
             log_stream: Some(Value::named("stderr")),
             logs_info: false,
             has_exit_trap: false,
+            keeps_results: false,
+            reads_attributes: false,
+            is_input_pending: false,
+            first_parameter: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::Machine;
 use super::paths::Join;
 use super::value::{Data, Piece, Value};
-use crate::{Check, Pattern, PatternKind, Span, Status, Subject, Test};
+use crate::{Check, Pattern, PatternKind, Span, Status, StdinReadKind, Subject, Test};
 
 /// With more pairs of alternatives than this, one operand is summarised.
 const MAX_PAIRS: usize = 4096;
@@ -20,6 +20,10 @@ impl Machine<'_> {
     fn ask_of(&mut self, data: &Data, check: Check, at: &Span) -> Value {
         if let (true, Some(read)) = (data.is_payload(), data.read) {
             self.facts.field_reads[read].tested = true;
+        }
+        if self.process.is_input_pending && self.is_at_top() && data.is_payload() && matches!(check, Check::Matches(_))
+        {
+            self.note_read(StdinReadKind::TooEarly, at);
         }
         let question = match &check {
             Check::Present => String::new(),
@@ -232,13 +236,9 @@ impl Machine<'_> {
         let mut pattern = match (pattern, pattern.spelling()) {
             (Value::Regex(regex), _) => (**regex).clone(),
             (Value::Unset, _) if kind != PatternKind::Equals => return Value::Bool(false),
-            (_, Some(text)) => Pattern {
-                text,
-                at: pattern.written_at().unwrap_or_else(|| at.clone()),
-                kind,
-                ignore_case,
-                lowered: false,
-            },
+            (_, Some(text)) => {
+                Pattern::new(text, pattern.written_at().unwrap_or_else(|| at.clone()), kind, ignore_case)
+            }
             (_, None) if kind != PatternKind::Equals && subject.spelling().is_some_and(|text| text.is_empty()) => {
                 return Value::Bool(false);
             }
@@ -249,6 +249,11 @@ impl Machine<'_> {
         }
         pattern.lowered = !pattern.ignore_case && subject.origin().is_some_and(|data| data.is_lowered);
         pattern.ignore_case |= subject.origin().is_some_and(|data| data.is_folded);
+        if let Value::Text(text) = subject
+            && let [Piece::Json(Value::Data(_), encoder)] = &text.items[..]
+        {
+            pattern.quoted_by = Some(encoder.clone());
+        }
         match decide(subject, &pattern) {
             Some(answer) => Value::Bool(answer),
             None if pattern.text.is_empty() => self.not(subject, at),

@@ -73,6 +73,14 @@ impl Machine<'_> {
         self.lookup_in(self.scope, name)
     }
 
+    /// The names that a script has defined in a scope, in that order, with their values.
+    pub(super) fn members_of(&mut self, scope: ScopeId) -> Vec<(Name, Value)> {
+        let mut slots: Vec<_> =
+            self.scopes[scope].slots.clone().into_iter().filter(|(name, _)| !name.starts_with('%')).collect();
+        slots.sort_by_key(|(_, slot)| *slot);
+        slots.into_iter().map(|(name, slot)| (name, self.slot(slot))).collect()
+    }
+
     pub fn define_in(&mut self, scope: ScopeId, name: &str, value: Value) {
         let slot = self.scopes[scope].slots.get(name).copied().unwrap_or_else(|| {
             self.owners.push(scope);

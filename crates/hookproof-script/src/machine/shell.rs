@@ -5,7 +5,9 @@ use super::launch::{Argument, Invocation};
 use super::output::{Io, Sink, Target, is_stdin_device};
 use super::value::{Data, Value};
 use crate::ir::{Access, Binding, Command, Modifier, Node, Parameter, Redirect, RedirectKind, Shell, Word};
-use crate::{Check, Evaluation, EvaluationKind, HazardKind, MaskKind, Span, Status, Stream, Subject, Termination};
+use crate::{
+    Check, Evaluation, EvaluationKind, HazardKind, MaskKind, Span, Status, StdinReadKind, Stream, Subject, Termination,
+};
 
 impl Machine<'_> {
     pub(super) fn shell(&mut self, shell: &Shell, at: &Span) -> Value {
@@ -36,7 +38,8 @@ impl Machine<'_> {
                 let subject = Value::concat([(subject, at)]);
                 let (pattern, ignore_case) = (self.evaluate(pattern), self.has_option("nocasematch"));
                 if matches!(kind, crate::PatternKind::Regex(_)) {
-                    self.bind("BASH_REMATCH", subject.summary().piece().into(), Binding::Nearest);
+                    let is_safe = subject.is_safe() || crate::library::captures_plain_text(&pattern.sketch());
+                    self.bind("BASH_REMATCH", Data { is_safe, ..subject.summary().piece() }.into(), Binding::Nearest);
                 }
                 self.matches(&subject, &pattern, *kind, ignore_case, at)
             }
@@ -50,6 +53,13 @@ impl Machine<'_> {
             Shell::Exists(path) => {
                 let path = self.evaluate(path);
                 self.exists(&path, at)
+            }
+            Shell::InputIsPipe => {
+                // The answer is no. It is followed as yes, to learn what the script means to do.
+                if self.io.input.slot == Self::PAYLOAD {
+                    self.note_read(StdinReadKind::PipeTest, at);
+                }
+                Value::Bool(true)
             }
             Shell::Increment(name) => {
                 let before = self.variable(name, at);
@@ -323,12 +333,17 @@ impl Machine<'_> {
                         RedirectKind::ReadText => value,
                         _ if is_stdin_device(&path) => self.read_input_device(at),
                         _ if path == "/dev/null" => Value::Unset,
-                        _ => self.file_contents(&value).into(),
+                        _ => self.text_of_file(&value),
                     };
                     io.input = self.input_of(text);
                     continue;
                 }
-                RedirectKind::WriteFile => self.open_for_writing(&path, at),
+                RedirectKind::WriteFile => {
+                    let sink = self.open_for_writing(&path, at);
+                    self.scratch_file(&value)
+                        .filter(|_| *descriptor == 1)
+                        .map_or(sink, |slot| Sink::to(Target::Pipe(slot)))
+                }
                 _ => match path.parse() {
                     Ok(1) => Sink { by: Some(at.clone()), is_inherited: false, ..io.output.clone() },
                     Ok(2) if io.error.is_inherited && io.error.by.is_some() => io.error.clone(),
@@ -361,6 +376,7 @@ impl Machine<'_> {
         let text = |path: &std::path::Path| Value::literal(&path.to_string_lossy(), at);
         match name {
             "?" => self.as_code(&self.state.status.clone()),
+            "*" if self.has_no_arguments(at) => self.outside("1", at),
             "@" | "*" => self.lookup("@").unwrap_or_default(),
             "#" => {
                 let arguments = self.variable("@", at);
@@ -376,9 +392,7 @@ impl Machine<'_> {
                 let arguments = self.variable("@", at);
                 let index = Value::number(name.parse::<f64>().unwrap_or(1.0) - 1.0);
                 match self.member(&arguments, &index, Access::Optional, at) {
-                    Value::Unset if self.functions.is_empty() && self.process.arguments.len() <= 1 => {
-                        self.outside(name, at)
-                    }
+                    Value::Unset if self.has_no_arguments(at) => self.outside(name, at),
                     argument => argument,
                 }
             }
@@ -390,6 +404,15 @@ impl Machine<'_> {
                 value
             }),
         }
+    }
+
+    /// Whether the arguments in view are the script's own, as they are in `main "$@"`, and it was given none.
+    fn has_no_arguments(&mut self, at: &Span) -> bool {
+        let are_passed_on = |machine: &mut Self| {
+            let is_empty = matches!(machine.lookup("@"), Some(Value::List(list)) if list.items.is_empty());
+            machine.functions.len() == 1 && is_empty && at.source.text.contains("main \"$@\"")
+        };
+        self.process.arguments.len() <= 1 && (self.is_at_top() || are_passed_on(self))
     }
 
     fn parameter(&mut self, Parameter { name, index, modifier }: &Parameter, at: &Span) -> Value {

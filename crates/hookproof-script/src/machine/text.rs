@@ -150,7 +150,8 @@ impl Value {
             let (mut start, mut searched) = (0, 0);
             while let Some(found) = text[searched..].find(openers).map(|offset| searched + offset) {
                 searched = found + 1;
-                if let Some((length, value)) = directive(&text[found..], &place(found, found + 2)) {
+                let replacement = directive(&text[found..], &place(found, found + 2));
+                if let Some((length, value)) = replacement.filter(|(length, _)| text.is_char_boundary(found + length)) {
                     Self::literal(&text[start..found], &place(start, found)).push_to(&mut pieces, at);
                     value.push_to(&mut pieces, &place(found, found + length));
                     (start, searched) = (found + length, found + length);

@@ -30,13 +30,21 @@ fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
+/// Small projects with one footgun each, or none, and what the real Claude Code did with them.
+pub fn footguns() -> Vec<Value> {
+    [cases("footguns.jsonl"), cases("styles.jsonl")].concat()
+}
+
 #[test]
 fn every_footgun_is_named_and_no_healthy_project_is_wronged() {
-    judge_all(&cases("footguns.jsonl"), |case| {
-        let world = World::of_case(case);
-        let document = world.run(&["check", "--format", "json"]).json();
+    const MAY_BE_ADVICE: [&str; 4] = ["coverage-gap", "gate-fails-open", "uncaught-error", "windows-separator"];
+    judge_all(&footguns(), |case| {
+        let document = World::of_case(case).run(&["check", "--format", "json"]).json();
         let (findings, expected) = (document["findings"].as_array().unwrap(), case["expect"].as_array().unwrap());
-        let is_named = findings.iter().any(|finding| expected.contains(&finding["rule"]));
+        let counts = |finding: &&Value| {
+            finding["severity"] != "advice" || MAY_BE_ADVICE.iter().any(|rule| finding["rule"] == *rule)
+        };
+        let is_named = findings.iter().filter(counts).any(|finding| expected.contains(&finding["rule"]));
         let is_right = if expected.is_empty() { alarms(&document).is_empty() } else { is_named };
         (!is_right).then(|| format!("{}: {:?}", case["name"], alarms(&document)))
     });

@@ -3,17 +3,17 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::check::{COMMAND, GATE, alarms, gated};
-use crate::support::{World, cases, hooks, judge_all};
+use crate::check::{COMMAND, GATE, alarms, footguns, gated};
+use crate::support::{World, hooks, judge_all};
 
 const SETTINGS: &str = "project/.claude/settings.json";
 const SCRIPT: &str = "project/.claude/hooks/gate.sh";
 
 #[test]
 fn fixes_converge_and_leave_healthy_projects_alone() {
-    judge_all(&cases("footguns.jsonl"), |case| {
+    judge_all(&footguns(), |case| {
         let world = World::of_case(case);
         let is_healthy = case["expect"] == json!([]);
         if !is_healthy {
@@ -21,6 +21,41 @@ fn fixes_converge_and_leave_healthy_projects_alone() {
         }
         let ran = world.run(if is_healthy { &["check", "--diff"] } else { &["check", "--diff", "--unsafe-fixes"] });
         (ran.status != 0).then(|| format!("{}: {}", case["name"], ran.stdout))
+    });
+}
+
+#[test]
+fn a_mended_gate_refuses_what_got_through_and_no_fix_locks_the_user_out() {
+    let mut open = footguns();
+    open.retain(|case| {
+        case["expect"] != json!([]) && case["observed"]["2.1.358"]["call"] == "ran" && case["static_only"] != true
+    });
+    judge_all(&open, |case| {
+        let world = World::of_case(case);
+        world.run(&["check", "--fix", "--unsafe-fixes"]);
+        let call = case["calls"].as_array().unwrap().last().unwrap();
+        let blocks = |input: &Value| {
+            let (tool, input) = (call["tool"].as_str().unwrap(), world.localise(&input.to_string()));
+            let fired = world.run(&[
+                "fire",
+                "PreToolUse",
+                "--tool",
+                tool,
+                "--input",
+                &input,
+                "--no-sandbox",
+                "--format",
+                "json",
+            ]);
+            fired.json()["decision"] == "block"
+        };
+        let harmless = match call["tool"].as_str() {
+            Some("Bash") => json!({"command": "git --version"}),
+            _ => json!({"file_path": "/case/project/harmless.txt", "content": "x"}),
+        };
+        let is_still_open = case["unfixable"] != true && !blocks(&call["input"]);
+        (is_still_open || blocks(&harmless))
+            .then(|| format!("{}: {}", case["name"], if is_still_open { "open" } else { "locked" }))
     });
 }
 

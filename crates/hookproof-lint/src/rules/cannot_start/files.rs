@@ -7,6 +7,7 @@ use hookproof_script::{Language, Launch, Reach, ScriptFile, Span};
 use serde_json::Value;
 
 use super::Failure;
+use crate::fix::script::{after, find_in};
 use crate::project::find::file_name;
 use crate::{Chore, Edit, Fix, Report, Severity, Target};
 
@@ -125,7 +126,12 @@ pub(super) fn check_content(target: &Target<'_>, file: &ScriptFile, report: &mut
         target.facts.launches.iter().any(is_node)
             || file.source.text.lines().next().is_some_and(|it| it.ends_with("node"))
     };
-    if let Some(used) = file.commonjs.as_ref().filter(|_| is_es_module(&file.path) && by_node()) {
+    if by_node() {
+        check_node_imports(target, file, failure, report);
+    }
+    check_relative_import(target, file, report);
+    if let Some(used) = file.commonjs.as_ref().filter(|_| module_kind(&file.path) == Some(ModuleKind::Es) && by_node())
+    {
         const REQUIRE: &str =
             "import { createRequire } from \"node:module\";\nconst require = createRequire(import.meta.url);\n";
         let text = &file.source.text;
@@ -157,11 +163,66 @@ fn line_ends(target: &Target<'_>, file: &ScriptFile, failure: Failure, report: &
         .fix(Fix::safe("use LF line ends", returns));
 }
 
-fn is_es_module(path: &Path) -> bool {
+/// Without a loader, Node takes no `import` in CommonJS, and guesses no extension for one in an ES module.
+fn check_node_imports(target: &Target<'_>, file: &ScriptFile, failure: Failure, report: &mut Report) {
+    let has_loader = |launch: &Launch| {
+        ["--import", "--loader", "-loader", "--require", " -r ", "tsx", "bun"]
+            .iter()
+            .any(|it| launch.at.text().contains(it))
+    };
+    if target.facts.launches.iter().any(has_loader) {
+        return;
+    }
+    if let Some(import) = file.first_import.as_ref().filter(|_| module_kind(&file.path) == Some(ModuleKind::CommonJs)) {
+        failure
+            .report(report, target.locate(import), "Node reads this file as CommonJS, which has no `import` statement")
+            .help("rename the file to .mjs, or use require");
+    }
+    let statement = file.from.text().trim_end_matches([';', '"', '\'']);
+    let (Some(stem), Some(extension)) = (file.path.file_stem(), file.path.extension()) else { return };
+    if file.reach == Reach::Imported
+        && statement.starts_with("import ")
+        && statement.ends_with(&format!("/{}", stem.display()))
+    {
+        let specifier = file.from.with(file.from.start..file.from.start + statement.len());
+        Failure::of_hook(target)
+            .report(report, target.locate(&file.from), "Node wants the file's extension in an `import`")
+            .fix(Fix::safe(
+                "add the extension",
+                [target.insert_after(&specifier, format!(".{}", extension.display()))],
+            ));
+    }
+}
+
+/// A script that Python is given by its path belongs to no package.
+fn check_relative_import(target: &Target<'_>, file: &ScriptFile, report: &mut Report) {
+    let is_started = |launch: &Launch| launch.in_command && launch.target().path.as_deref() == file.from.path();
+    // One that is indented may stand in a `try`.
+    let is_relative = file.from.lines().text().starts_with("from .") && file.reach == Reach::Imported;
+    if is_relative && target.facts.launches.iter().any(is_started) {
+        let dot = find_in(&file.from, ".").filter(|dot| after(dot).starts_with(char::is_alphabetic));
+        Failure::of_hook(target)
+            .report(report, target.locate(&file.from), "a script that is run by its path cannot make a relative import")
+            .fix(Fix::safe("drop the dot", dot.map(|dot| target.replace(&dot, ""))));
+    }
+}
+
+#[derive(PartialEq)]
+enum ModuleKind {
+    CommonJs,
+    Es,
+}
+
+/// How Node reads a file, where its name or its package decides that.
+fn module_kind(path: &Path) -> Option<ModuleKind> {
     let package = || path.ancestors().skip(1).find_map(|folder| read_json::<Value>(&folder.join("package.json")));
-    match path.extension().and_then(|extension| extension.to_str()) {
-        Some("mjs") => true,
-        Some("js") => package().is_some_and(|package| package["type"] == "module"),
-        _ => false,
+    match path.extension()?.to_str()? {
+        "mjs" => Some(ModuleKind::Es),
+        "cjs" => Some(ModuleKind::CommonJs),
+        "js" => match package()?["type"].as_str()? {
+            "module" => Some(ModuleKind::Es),
+            _ => Some(ModuleKind::CommonJs),
+        },
+        _ => None,
     }
 }

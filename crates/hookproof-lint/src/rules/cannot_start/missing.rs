@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hookproof_engine::normalise;
-use hookproof_script::{Launch, Word};
+use hookproof_script::{GapKind, Language, Launch, Word};
 
 use super::Failure;
 use crate::project::find::file_name;
@@ -16,7 +16,11 @@ const MADE_LATER: &[&str] = &["node_modules", ".venv", "venv", "dist", "build", 
 
 /// Reports a launch whose program or script is missing, and says whether it did.
 pub(super) fn check(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bool {
-    launch.in_command && (check_variable(target, launch, report) || check_program(target, launch, report))
+    launch.in_command
+        && (check_variable(target, launch, report)
+            || check_program(target, launch, report)
+            || check_interpreter_path(target, launch, report))
+        || check_function(target, launch, report)
         || check_script(target, launch, report)
 }
 
@@ -105,6 +109,48 @@ fn check_program(target: &Target<'_>, launch: &Launch, report: &mut Report) -> b
         (_, Some(script)) if file_name(&script) == name => finding.fix(point_at(target, word, &script, Safety::Unsafe)),
         _ => finding.help(format!("install {name}, or name it by its whole path")),
     };
+    true
+}
+
+/// An interpreter that is named by its path, as that of a virtual environment is.
+fn check_interpreter_path(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bool {
+    let is_sure = launch.script.is_some()
+        && !launch.conditional
+        && !target.project.is_audit()
+        && !is_for_windows(&launch.program);
+    let Some(path) = launch.program.path.as_ref().filter(|path| is_sure && !path.exists()) else { return false };
+    let name = if launch.name() == "python" { "python3" } else { launch.name() };
+    let edit = target.registry().environment.find_program(name).map(|_| target.replace(&launch.program.at, name));
+    let shown = path.strip_prefix(target.own_root().0).unwrap_or(path).display();
+    Failure::of_launch(target, launch, false)
+        .report(report, target.locate(&launch.program.at), &format!("{shown} does not exist"))
+        .help(format!("install it there, or write {name}"))
+        .fix(Fix::risky(format!("write {name}"), edit));
+    true
+}
+
+/// A command that is nearly the name of one of the script's own functions.
+fn check_function(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bool {
+    let (word, name) = (&launch.program.at, launch.name());
+    let has_unread_code = || target.facts.gaps.iter().any(|gap| !matches!(gap.kind, GapKind::Program(_)));
+    if word.text() != name || !name.contains('_') || launch.guarded || has_unread_code() {
+        return false;
+    }
+    let lines = target
+        .facts
+        .files
+        .iter()
+        .filter(|file| file.language == Some(Language::Shell))
+        .flat_map(|file| file.source.text.lines());
+    let functions = lines.filter_map(|line| Some(line.split_once("()")?.0.trim().trim_start_matches("function ")));
+    let Some(meant) =
+        nearest(name, functions).filter(|meant| *meant != name && strsim::damerau_levenshtein(meant, name) == 1)
+    else {
+        return false;
+    };
+    Failure { severity: Severity::Error, death: None }
+        .report(report, target.locate(word), &format!("there is no function {name}"))
+        .fix(Fix::risky(format!("write {meant}"), [target.replace(word, meant)]));
     true
 }
 

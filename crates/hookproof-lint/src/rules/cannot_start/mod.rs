@@ -17,8 +17,8 @@ pub static RULE: Rule = Rule {
     summary: "The hook's script or program cannot be started.",
     explanation: "\
 The script, its interpreter or its program is missing; it has no run bit or no `#!` line; it has Windows line ends; a \
-`~` or a variable stands where nothing expands it; exec form is given a whole command line; or CommonJS code lies in a \
-package of ES modules. Most of these exit 126 or 127, which blocks nothing. But `python3`, `uv run` and `sh` exit 2 \
+`~` or a variable stands where nothing expands it; exec form is given a whole command line; or an import or a `require` is one that \
+Node or Python rejects there. Most of these exit 126 or 127, which blocks nothing. But `python3`, `uv run` and `sh` exit 2 \
 when their script is missing, and then every matching call is refused. The way out of that is \
 `claude --settings '{\"disableAllHooks\": true}'`.
 

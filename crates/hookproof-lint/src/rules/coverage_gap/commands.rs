@@ -116,11 +116,7 @@ pub(super) fn check_condition(target: &Target<'_>, copies: &[Target<'_>], report
     });
     let (place, command) = (hook.place.child("if"), words.join(" "));
     // A script that tests the command itself loses only speed without its `if`.
-    let tests_command = |(ending, _)| {
-        target.facts.patterns_before(ending).any(|(field, _, it)| field == COMMAND && it.holds && it.required)
-    };
-    let filters_itself = !target.intent.refusals.is_empty() && target.intent.refusing(target.facts).all(tests_command);
-    let (route, fix) = if filters_itself {
+    let (route, fix) = if target.tests_the_call() {
         (
             format!("bash -c '{command}'"),
             Fix::risky("remove the `if`, since the script tests the command", [Edit::remove(&place)]),

@@ -9,6 +9,8 @@ use crate::{Edit, Fix, Project, Report, Severity, Target};
 pub(super) struct Guards {
     watches_shell: bool,
     denies_reads: bool,
+    /// Whether Write and Edit each have a gate of their own.
+    watch_each_apart: bool,
 }
 
 impl Guards {
@@ -16,7 +18,13 @@ impl Guards {
         let restrictions = project.registry.restrictions();
         let is_shell_gate =
             |it: Target<'_>| it.hook.event == Event::PreToolUse && it.intent.is_gate && it.hook.matcher.matches("Bash");
+        let has_own_gate = |tool: &str| {
+            project.targets().any(|it| {
+                it.hook.event == Event::PreToolUse && it.intent.is_gate && it.hook.matcher.text() == Some(tool)
+            })
+        };
         Self {
+            watch_each_apart: has_own_gate("Write") && has_own_gate("Edit"),
             watches_shell: project.targets().any(is_shell_gate) || restrictions.iter().any(|it| it.rule == "Bash"),
             denies_reads: restrictions.iter().any(|it| it.rule.starts_with("Read(")),
         }
@@ -85,8 +93,9 @@ pub(super) fn check(target: &Target<'_>, copies: &[Target<'_>], guards: &Guards,
                     let text = write.text.sample().to_lowercase();
                     ["creat", "new file", "overwrit"].iter().any(|word| text.contains(word))
                 });
-            let is_deliberate =
-                seen == "Write" && (asks_if_it_exists || speaks_of_making) || reads(own_field) && !guards_paths;
+            let is_deliberate = guards.watch_each_apart
+                || seen == "Write" && (asks_if_it_exists || speaks_of_making)
+                || reads(own_field) && !guards_paths;
             let at = if rule.is_some() { hook.place.child("if").location() } else { matcher.location() };
             report
                 .add(

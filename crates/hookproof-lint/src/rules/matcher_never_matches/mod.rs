@@ -3,13 +3,14 @@ mod mcp;
 use std::collections::HashSet;
 
 use hookproof_config::settings::locate_in_string;
-use hookproof_engine::{Event, Hook, MatcherError, MatcherKind, Rule as Permission, Tool};
+use hookproof_engine::{Event, Hook, MatcherError, MatcherKind, Rule as Permission, TOOLS, Tool};
 
 use self::mcp::Servers;
 use super::if_never_matches::{one_handler_for_each, share_pattern};
 use crate::alternatives::{Alternative, is_current, split_outside_brackets, tool_meant_by};
+use crate::project::stray::guess_matcher;
 use crate::spelling::{nearest, respelt};
-use crate::{Check, Death, Edit, Example, Fix, Project, Report, Rule, Rung, Safety, Severity};
+use crate::{Check, Death, Edit, Example, Fix, Project, Report, Rule, Rung, Safety, Severity, Target};
 
 const REFUSE: &str = "echo 'pushing is for the release job' >&2; exit 2";
 
@@ -60,8 +61,22 @@ fn check(project: &Project, report: &mut Report) {
             Err(error) => check_invalid(hook, &error, report),
             Ok(_) => check_alternatives(project, hook, &|| &servers, report),
         }
-        report.findings[first..].iter_mut().for_each(|finding| finding.hooks.extend(group.iter().map(|it| it.index)));
+        for finding in &mut report.findings[first..] {
+            finding.hooks.extend(group.iter().map(|it| it.index));
+            if let ([only], None, Some(_)) = (group, &finding.fix, finding.death) {
+                finding.fix(match_what_it_reads(only));
+            }
+        }
     }
+}
+
+/// A script that tests the call itself shows, by the fields that it reads, which tools it is for.
+fn match_what_it_reads(target: &Target<'_>) -> Option<Fix> {
+    let is_for_mcp = target.hook.matcher.text().is_some_and(|text| text.contains("mcp"));
+    let tools = Some(guess_matcher(target.facts)).filter(|tools| {
+        !tools.is_empty() && !is_for_mcp && target.hook.event.is_tool_event() && target.tests_the_call()
+    })?;
+    Fix::risky(format!("match {tools}"), [Edit::set(&target.hook.group.child("matcher"), tools)])
 }
 
 fn check_invalid(hook: &Hook, error: &MatcherError, report: &mut Report) {
@@ -98,6 +113,7 @@ fn check_alternatives<'a>(project: &Project, hook: &Hook, servers: &dyn Fn() -> 
     for (alternative, miss) in &misses {
         let is_covered = miss.meant.as_ref().is_some_and(|(_, meant)| hook.matcher.matches(Tool::canonical(meant)));
         let severity = match (is_dead, miss.is_doubtful) {
+            _ if is_spare_group(project, hook, alternative) => continue,
             (true, false) => Severity::Error,
             (true, true) => Severity::Warning,
             (false, _) if is_covered || Tool::named(alternative.text).is_some() => continue,
@@ -122,6 +138,19 @@ fn check_alternatives<'a>(project: &Project, hook: &Hook, servers: &dyn Fn() -> 
             break;
         }
     }
+}
+
+/// Whether it names a tool of another release, and the same handler also stands under a live tool.
+fn is_spare_group(project: &Project, hook: &Hook, alternative: &Alternative<'_>) -> bool {
+    let is_twin = |other: &Hook| {
+        other.event == hook.event
+            && other.handler.action == hook.handler.action
+            && other.matcher.text() != hook.matcher.text()
+            && TOOLS.iter().any(|tool| is_current(tool) && other.matcher.matches(tool.name))
+    };
+    Tool::named(alternative.text).is_some_and(|tool| !is_current(tool))
+        && hook.matcher.text() == Some(alternative.text)
+        && project.registry.hooks.iter().any(is_twin)
 }
 
 fn judge_tool(alternative: &Alternative<'_>, is_regex: bool) -> Option<Miss> {
@@ -213,7 +242,11 @@ fn move_to_if(hook: &Hook) -> Option<Fix> {
     let written: Vec<_> =
         split_outside_brackets(text, &['|', ',']).into_iter().map(|range| text[range].trim()).collect();
     for written in share_pattern(&written) {
-        let rule = Permission::parse(&written);
+        let with_brackets = written
+            .split_once(':')
+            .filter(|(tool, _)| Tool::named(tool).is_some())
+            .map(|(tool, pattern)| format!("{tool}({pattern})"));
+        let rule = Permission::parse(with_brackets.as_ref().unwrap_or(&written));
         let tool = Tool::named(rule.tool).or_else(|| Tool::named(respelt(rule.tool, tool_meant_by(rule.tool))?))?.name;
         match rule.pattern {
             Some(patterns) => {

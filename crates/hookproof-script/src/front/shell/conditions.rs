@@ -1,6 +1,6 @@
 //! Shell: `[ ]`, `[[ ]]` and arithmetic.
 
-use hookproof_shell::syntax::Word;
+use hookproof_shell::syntax::{Command, Compound, Script, Word};
 
 use super::words::variable;
 use super::{Lowering, covering};
@@ -28,6 +28,18 @@ fn split<'a>(words: &'a [Word], operators: [&str; 2]) -> Vec<&'a [Word]> {
         open == 0 && position > 1 && operators.contains(&word.raw.as_str())
     });
     runs.collect()
+}
+
+/// The counter and the number of rounds of `for ((n = 0; n < 9; n++))`.
+pub(super) fn counting(header: &Script) -> Option<(&str, f64)> {
+    let Command::Compound(Compound::Arithmetic(header), _) = header.pipelines.first()?.commands.first()? else {
+        return None;
+    };
+    let [start, bound, step] = header.raw.split(';').collect::<Vec<_>>()[..] else { return None };
+    let ((counter, from), (_, to)) = (start.split_once('=')?, bound.split_once('<')?);
+    let number = |text: &str| text.trim_start_matches('=').trim().parse::<f64>().ok();
+    let rounds = number(to)? - number(from)? + f64::from(to.starts_with('='));
+    step.contains("++").then_some((counter.trim(), rounds))
 }
 
 impl Lowering<'_> {
@@ -66,6 +78,7 @@ impl Lowering<'_> {
                 if operator == "-z" { is_empty } else { is_empty.negated() }
             }
             "-e" | "-f" | "-d" | "-x" | "-r" | "-s" => Node::shell(at, Shell::Exists(value)),
+            "-p" if crate::machine::is_stdin_device(&operand.value()) => Node::shell(at, Shell::InputIsPipe),
             // A hook has no terminal.
             "-t" => Node::new(at, Kind::Bool(false)),
             _ => Node::new(at, Kind::Opaque(vec![value])).negated(),

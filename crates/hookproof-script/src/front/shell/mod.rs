@@ -139,6 +139,12 @@ impl Lowering<'_> {
                 let arms = branches.iter().map(|(test, body)| (self.script(test, at), self.script(body, at))).collect();
                 Kind::If(arms, Some(Box::new(self.script(otherwise, at))))
             }
+            Compound::While { condition, body } if let Some((counter, rounds)) = conditions::counting(condition) => {
+                self.bashism(at, "for (( ))", true);
+                let items = Node::call(at, Node::name(at, "range"), vec![Node::new(at, Kind::Number(rounds))]);
+                let looping = Kind::For(Box::new([Node::name(at, counter), items, self.script(body, at)]));
+                return succeeding(at, vec![Node::new(at, looping)]);
+            }
             Compound::While { condition, body } => {
                 let condition = self.script(condition, at);
                 Kind::While(Box::new([if is_until { condition.negated() } else { condition }, self.script(body, at)]))
