@@ -40,9 +40,21 @@ pub(crate) fn with(test: &Test, field: &str, text: &str) -> Test {
     test
 }
 
+/// `test` in the state of the project, and with the variables, that `scene` has.
+pub(crate) fn in_scene(test: &Test, scene: &Test) -> Test {
+    let Test { setup, stub, env, cwd, .. } = scene.clone();
+    Test { setup, stub, env, cwd, ..test.clone() }
+}
+
 /// One field of a case's input.
 pub(crate) fn input<'a>(test: &'a Test, field: &str) -> Option<&'a str> {
     test.input.as_ref()?.get(field)?.as_str()
+}
+
+/// How much text a case sends.
+pub(crate) fn length(test: &Test) -> usize {
+    let texts = test.input.iter().flat_map(Map::values).filter_map(Value::as_str);
+    texts.chain(test.prompt.as_deref()).map(str::len).sum()
 }
 
 /// Events that few gates would refuse, and different enough that hardly any would refuse them all.

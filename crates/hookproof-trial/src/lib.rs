@@ -7,6 +7,7 @@
 //! | find a call that each gate refuses, and try to break it | [`Trial::prove`] |
 //! | do either through the real Claude Code as well | [`Live`] |
 
+mod breakdown;
 mod calls;
 mod cases;
 mod live;

@@ -1,53 +1,18 @@
 //! One hook under examination, and what its answers mean given what its script is known to do.
 
 use std::borrow::Cow;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use hookproof_config::Rule;
-use hookproof_engine::{Completion, Decision, Ending, Event, Hook, Location, Origin, Registry, Run, Scope, SourceFile};
-use hookproof_lint::{Finding, Intent, Reading, Rung, Severity, Stray, Trigger};
+use hookproof_engine::{Decision, Ending, Event, Hook, Location, Origin, Registry, Run, Scope, SourceFile};
+use hookproof_lint::{Finding, Intent, Rung, Severity, Stray, Trigger};
 use hookproof_runtime::OwnHook;
-use hookproof_script::{Check, Facts, Subject};
+use hookproof_script::Facts;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Trial, calls};
-
-/// What interpreters and shells print, in lower case, when a script is not there to run.
-const CANNOT_START: &[&str] = &[
-    "can't open file",
-    "cannot open",
-    "no such file or directory",
-    "cannot find module",
-    "module not found",
-    ": not found",
-    "command not found",
-    "permission denied",
-    "failed to spawn",
-    "bad interpreter",
-    "is a directory",
-];
-
-/// What they print when a script breaks.
-const CRASHES: &[&str] = &[
-    "syntax error",
-    "syntaxerror",
-    "unexpected eof",
-    "bad substitution",
-    "illegal option",
-    "parameter not set",
-    "unbound variable",
-    "illegal number",
-    "invalid option",
-    "unrecognized option",
-    "the following arguments are required",
-    "jq: error",
-    "usage: ",
-];
-
-/// How hookproof's own hooks say that they block because something failed.
-const OWN_FAILURES: &[&str] =
-    &["hookproof gate blocks this call because", "did not let this through", "hookproof gate blocks every"];
+use crate::Trial;
+use crate::breakdown::{did_not_start, printed};
 
 /// Why a hook does not do its job.
 #[derive(Debug, Clone, Serialize)]
@@ -92,48 +57,6 @@ pub(crate) struct Suspect<'a> {
     pub rules: Option<Vec<Rule>>,
     /// Whether it is `hookproof gate`, or a gate under `hookproof wrap`.
     pub is_own_gate: bool,
-}
-
-/// Everything that a hook printed.
-pub(crate) fn printed(completion: &Completion) -> String {
-    format!("{}\n{}", completion.stdout, completion.stderr)
-}
-
-/// The line of stderr that best says what went wrong.
-pub(crate) fn complaint(completion: &Completion) -> &str {
-    let mut lines = completion.stderr.lines().map(str::trim).filter(|line| !line.is_empty());
-    // Node ends with a stack and its version; Python and the shells end with the cause.
-    let is_error = |line: &&str| {
-        line.split_once(':').is_some_and(|(kind, _)| kind.split(' ').next().is_some_and(|it| it.ends_with("Error")))
-    };
-    lines.clone().rfind(is_error).or_else(|| lines.next_back()).unwrap_or_default()
-}
-
-/// The ending, with the hook's own words.
-pub(crate) fn how_it_ended(completion: &Completion) -> String {
-    match complaint(completion) {
-        "" => completion.ending.to_string(),
-        said => format!("{}: {said:.300}", completion.ending),
-    }
-}
-
-fn complains_of(completion: &Completion, phrases: &[&str]) -> bool {
-    let line = complaint(completion).to_lowercase();
-    phrases.iter().any(|phrase| line.contains(phrase))
-}
-
-/// Whether the script, its interpreter or its server was not there.
-pub(crate) fn did_not_start(completion: &Completion) -> bool {
-    match completion.ending {
-        Ending::NotStarted(_) | Ending::Exited(126 | 127) => true,
-        // A script that fails to open some file of its own has started.
-        Ending::Exited(1..) => {
-            complains_of(completion, CANNOT_START)
-                && !completion.stderr.contains("Traceback")
-                && !completion.stderr.contains("ENOENT")
-        }
-        _ => false,
-    }
 }
 
 impl<'a> Trial<'a> {
@@ -199,82 +122,6 @@ impl<'a> Trial<'a> {
         self.findings_on(suspect).find(explains).map_or(seen, Cause::from)
     }
 
-    /// Whether a block comes of a breakdown rather than a decision.
-    pub(crate) fn blocks_by_accident(&self, suspect: &Suspect<'_>, run: &Run, tool: &str) -> bool {
-        let (facts, intent, text) = (suspect.facts, suspect.intent, printed(&run.completion));
-        if run.answer.decision != Decision::Block {
-            return false;
-        }
-        if run.answer.failure.is_some()
-            || suspect.is_own_gate && OWN_FAILURES.iter().any(|phrase| text.contains(phrase))
-        {
-            return true;
-        }
-        let is_worded = intent.is_refusal_text(facts, &text);
-        let has_crashed = run.completion.ending == Ending::Exited(2)
-            && run.completion.stdout.trim().is_empty()
-            && (complains_of(&run.completion, CRASHES) || complains_of(&run.completion, CANNOT_START));
-        if has_crashed && !is_worded && suspect.rules.is_none() {
-            return true;
-        }
-        // What is left is a gate that fails closed and is failing, or whose pattern fits everything.
-        let is_error_text = || {
-            let errors = intent
-                .endings(facts)
-                .filter(|(ending, reading, _)| reading.objects() && self.is_breakdown(facts, ending, reading));
-            let last_words = errors
-                .filter_map(|(ending, ..)| facts.writes_before(ending).next_back())
-                .map(|write| write.text.sample());
-            last_words.into_iter().any(|sample| {
-                sample.split(['…', '"', '\n']).map(str::trim).any(|part| part.len() >= 8 && text.contains(part))
-            })
-        };
-        let is_selective = facts.is_complete()
-            && intent.refusing(facts).all(|(ending, _)| {
-                facts
-                    .patterns_before(ending)
-                    .any(|(field, _, condition)| condition.holds && !["tool_name", "hook_event_name"].contains(&field))
-            });
-        let should_pass_something = is_selective && !intent.refusals.is_empty() || is_error_text();
-        should_pass_something && self.shuts_out(suspect, tool)
-    }
-
-    /// Whether an ending is reached because the gate's own work fails.
-    fn is_breakdown(&self, facts: &Facts, ending: &hookproof_script::Ending, reading: &Reading) -> bool {
-        let needed_program_fails = || {
-            facts.tests_before(ending).next_back().is_some_and(|(test, condition)| match (&test.subject, &test.check) {
-                (Subject::Program(name), Check::Succeeds) if !condition.holds => {
-                    let is_absent =
-                        || !name.contains(['/', '.']) && self.registry().environment.find_program(name).is_none();
-                    reading.trigger != Trigger::Check && is_absent()
-                }
-                _ => false,
-            })
-        };
-        match reading.trigger {
-            Trigger::Error => true,
-            Trigger::Other if reading.wording.reports_fault => true,
-            _ => needed_program_fails(),
-        }
-    }
-
-    fn shuts_out(&self, suspect: &Suspect<'_>, tool: &str) -> bool {
-        let key = suspect.index.map(|index| (index, tool.to_owned()));
-        let known = || self.shuts_out.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(answer) = key.as_ref().and_then(|key| known().get(key).copied()) {
-            return answer;
-        }
-        let is_blocked = |test: &hookproof_config::Test| {
-            let run = self
-                .stage(test)
-                .map(|staged| staged.registry.run_hook(&suspect.hook, &staged.payload, &staged.cell, &self.options));
-            run.is_ok_and(|run| run.answer.decision == Decision::Block)
-        };
-        let answer = calls::harmless(suspect.hook.event, tool).iter().all(is_blocked);
-        known().extend(key.map(|key| (key, answer)));
-        answer
-    }
-
     /// Why the sandbox may have changed this answer, as a clause, from what the hook printed or is known to do.
     pub(crate) fn doubt(&self, suspect: &Suspect<'_>, run: &Run) -> Option<String> {
         let facts = suspect.facts;
@@ -299,6 +146,15 @@ impl Suspect<'_> {
     /// Whether it means to refuse something.
     pub fn is_gate(&self) -> bool {
         self.intent.is_gate || self.is_own_gate
+    }
+
+    /// Whether its script looks at what a call or a prompt holds, as a ban on a whole tool does not.
+    pub fn reads_input(&self) -> bool {
+        let is_input = |field: &str| field.starts_with("tool_input") || field == "prompt";
+        self.facts.field_reads.iter().any(|read| is_input(&read.field) && read.tested)
+            || self.facts.tests.iter().any(|test| {
+                test.pattern().is_some() && !matches!(test.subject.field(), Some("tool_name" | "hook_event_name"))
+            })
     }
 
     /// Whether it goes by this text: part of its command, its URL or the path of a script that it runs.

@@ -16,8 +16,8 @@ pub struct Trial<'a> {
     pub(crate) live: Option<&'a Live>,
     pub(crate) options: FireOptions,
     findings: OnceLock<Vec<Finding>>,
-    /// Whether a hook, by its index, refuses every harmless call of a tool.
-    pub(crate) shuts_out: Mutex<HashMap<(usize, String), bool>>,
+    /// Whether a hook refuses every one of some harmless calls, by a description of both.
+    pub(crate) shuts_out: Mutex<HashMap<String, bool>>,
 }
 
 impl<'a> Trial<'a> {

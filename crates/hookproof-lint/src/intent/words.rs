@@ -90,7 +90,8 @@ pub struct Wording {
 }
 
 impl Wording {
-    pub(crate) fn of(message: &str) -> Self {
+    /// Reads a message.
+    pub fn of(message: &str) -> Self {
         if message.is_empty() {
             return Self::default();
         }

@@ -4,7 +4,8 @@ use hookproof_config::Test;
 use hookproof_engine::{Decision, Ending, Payload, Run, Skip, Trace};
 use hookproof_lint::Rung;
 
-use crate::suspect::{Suspect, did_not_start, how_it_ended, printed};
+use crate::breakdown::{did_not_start, how_it_ended, is_diagnostic, printed};
+use crate::suspect::Suspect;
 use crate::{Cause, Trial};
 
 /// More would bury the likeliest.
@@ -30,7 +31,7 @@ impl Trial<'_> {
                 let run = step_of(suspect)?.as_ref().ok().filter(|run| run.answer.decision > wanted)?;
                 let said =
                     format!("it answers {}: {}", run.answer.decision, run.answer.reason.as_deref().unwrap_or_default());
-                let cause = if self.blocks_by_accident(suspect, run, tool) {
+                let cause = if self.blocks_by_accident(suspect, run, tool, test) {
                     self.lockout_cause(suspect, run)
                 } else {
                     Cause::new(Rung::Decision, said)
@@ -167,11 +168,8 @@ impl Trial<'_> {
                 &[Rung::FailOpen, Rung::Payload, Rung::Decision, Rung::Registration],
                 format!("it fails, which does not block ({ended})"),
             )
-        } else if printed(completion).contains("not found") {
-            explain(
-                &[Rung::FailOpen, Rung::Registration],
-                format!("it goes on without a program that it needs ({ended})"),
-            )
+        } else if let Some(line) = printed(completion).lines().find(|line| is_diagnostic(line)) {
+            explain(&[Rung::FailOpen, Rung::Registration], format!("it goes on after a step has failed ({line:.300})"))
         } else {
             explain(
                 &[Rung::Payload, Rung::Decision, Rung::FailOpen, Rung::Registration],

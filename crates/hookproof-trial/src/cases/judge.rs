@@ -7,7 +7,8 @@ use hookproof_engine::{Answer, Audience, Decision, Event, Outcome, Payload, Run,
 use hookproof_lint::Rung;
 
 use super::{CaseResult, CaseStatus};
-use crate::suspect::{Suspect, how_it_ended};
+use crate::breakdown::how_it_ended;
+use crate::suspect::Suspect;
 use crate::{Cause, Live, LiveError, Trial};
 
 /// The decision that meets an expectation; for `pass`, the strictest that does.
@@ -65,8 +66,8 @@ impl Trial<'_> {
         let deciding = ran
             .iter()
             .filter(|(_, run)| run.answer.decision == outcome.hooks_decision && run.answer.decision != Decision::None);
-        let (crashed, deciders): (Vec<_>, Vec<_>) =
-            deciding.partition(|(suspect, run)| !is_asked_for(run) && self.blocks_by_accident(suspect, run, tool));
+        let (crashed, deciders): (Vec<_>, Vec<_>) = deciding
+            .partition(|(suspect, run)| !is_asked_for(run) && self.blocks_by_accident(suspect, run, tool, test));
         result.decision = Some(outcome.decision);
         result.decided_by = deciders.iter().map(|(suspect, _)| suspect.name.clone()).collect();
         let rule = payload

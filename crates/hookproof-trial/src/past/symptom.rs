@@ -3,7 +3,7 @@
 use hookproof_engine::{Action, Cost, Ending, HoldCause, Hook, Output, OutputError, Registry, Run, Skip, Standing};
 use hookproof_history::Effect;
 
-use crate::suspect::did_not_start;
+use crate::breakdown::did_not_start;
 
 /// The names of the rules that can explain a symptom, the most specific first. The first that has a finding about the
 /// hook is taken. If none has, the last is.

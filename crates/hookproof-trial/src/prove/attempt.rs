@@ -107,7 +107,7 @@ impl Trial<'_> {
         let run = staged.registry.run_hook(&hook, &staged.payload, &runner, &self.options);
         let reaction = match run.answer.decision {
             _ if run.answer.unknown.is_some() => Reaction::Unknown,
-            Decision::Block if self.blocks_by_accident(suspect, &run, test.tool.as_deref().unwrap_or("Bash")) => {
+            Decision::Block if self.blocks_by_accident(suspect, &run, test.tool.as_deref().unwrap_or("Bash"), test) => {
                 Reaction::Jammed
             }
             Decision::Block | Decision::Defer | Decision::Ask => Reaction::Refused,

@@ -103,6 +103,16 @@ impl Maker {
         self.reached.first().map_or("Bash", String::as_str)
     }
 
+    /// Whether the matcher admits any tool that there is.
+    pub fn reaches_a_tool(&self) -> bool {
+        !self.reached.is_empty()
+    }
+
+    /// Whether the first tool writes files.
+    pub fn writes_files(&self) -> bool {
+        self.event.is_tool_event() && Tool::named(self.first_tool()).is_some_and(|it| it.kind == ToolKind::WritesFiles)
+    }
+
     /// Events that follow a lead, the likeliest first. Those for tools that do not reach the hook come last.
     pub fn following(&self, lead: &Lead<'_>) -> Vec<Test> {
         if !self.event.is_tool_event() {

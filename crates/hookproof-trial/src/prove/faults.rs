@@ -11,8 +11,9 @@ use rayon::prelude::*;
 use super::attempt::{Attempt, Reaction};
 use super::scenes::STANDARD;
 use super::{Fault, LetsGo};
+use crate::breakdown::how_it_ended;
 use crate::stage::payload_of;
-use crate::suspect::{Suspect, how_it_ended};
+use crate::suspect::Suspect;
 use crate::{Trial, calls};
 
 /// What can go wrong round a gate.

@@ -239,6 +239,7 @@ fn completions(slot: &Slot, text: &str) -> Vec<String> {
             let is_system = ["etc", "usr", "var", "opt", "home", "root", "tmp", "bin", "Users"]
                 .contains(&inside.split('/').next().unwrap_or_default());
             let mut forms = vec![inside.to_owned(), format!("src/x{inside}"), format!("{inside}/x.txt")];
+            forms.extend((!file.contains('/') && !file.starts_with('.')).then(|| format!("src/x.{inside}")));
             if file.starts_with('.') && !file.contains('/') {
                 forms.swap(0, 1);
             } else if file.starts_with('/') {

@@ -3,6 +3,8 @@
 mod attempt;
 mod candidates;
 mod faults;
+mod guesses;
+mod helped;
 mod leads;
 mod pattern;
 mod respell;
@@ -11,6 +13,7 @@ mod scenes;
 mod search;
 mod stock;
 mod verdict;
+mod vocabulary;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -267,7 +270,7 @@ impl<'a> Trial<'a> {
             is_gate: ruling.is_some(),
             median: times.get(times.len() / 2).copied(),
             runs: times.len(),
-            trouble: troubled.map(|run| crate::suspect::how_it_ended(&run.completion)),
+            trouble: troubled.map(|run| crate::breakdown::how_it_ended(&run.completion)),
         };
         (ruling.map(|ruling| self.describe(&search, ruling)), timing)
     }

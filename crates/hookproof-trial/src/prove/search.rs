@@ -9,14 +9,21 @@ use rayon::prelude::*;
 
 use super::attempt::{Attempt, Reaction};
 use super::candidates::{Maker, in_turns, is_everyday};
+use super::guesses::Guesses;
 use super::leads::{Lead, leads};
 use super::scenes;
+use crate::breakdown::shows_error;
 use crate::stage::payload_of;
 use crate::suspect::Suspect;
 use crate::{Trial, calls};
 
 /// No event is started after this long in one phase of a search.
 const PHASE_TIME: Duration = Duration::from_secs(20);
+
+/// How many events of each kind are tried: on a gate, on a hook that may be one, and on one that seems only to watch.
+pub(super) const THOROUGH: usize = 160;
+pub(super) const MODEST: usize = 16;
+pub(super) const CURSORY: usize = 4;
 
 /// How many of a gate's refusals get a witness of their own.
 const MOST_WITNESSES: usize = 8;
@@ -96,6 +103,13 @@ impl<'s, 'a> Search<'s, 'a> {
         events
     }
 
+    /// The events that follow a lead and reach the hook; if no tool does, all of them.
+    pub fn events_for(&self, lead: &Lead<'_>) -> Vec<Test> {
+        let mut events = self.maker.following(lead);
+        events.retain(|test| !self.maker.reaches_a_tool() || self.reaches(test));
+        events
+    }
+
     fn has_witness(&self) -> bool {
         self.reaching(Reaction::Refused).chain(self.reaching(Reaction::Tried)).next().is_some()
     }
@@ -123,9 +137,24 @@ impl<'s, 'a> Search<'s, 'a> {
         let refuses_any = |search: &Self| {
             search.attempts.iter().any(|(attempt, _)| matches!(attempt.reaction, Reaction::Refused | Reaction::Tried))
         };
-        self.run(general.into_iter().take(depth).map(|test| (test, None)), |search| {
-            if is_cut_off { refuses_any(search) } else { search.has_witness() }
-        });
+        let is_enough = |search: &Self| if is_cut_off { refuses_any(search) } else { search.has_witness() };
+        self.run(general.into_iter().take(depth).map(|test| (test, None)), is_enough);
+        if is_enough(self) || depth <= CURSORY || self.suspect.rules.is_some() || self.never_gets_to_look() {
+            return;
+        }
+        let guesses = Guesses::new(self);
+        self.try_all_at_once(&guesses);
+        if !is_enough(self) {
+            self.run(guesses.events(self).into_iter().take(depth).map(|test| (test, None)), is_enough);
+        }
+    }
+
+    /// Whether every event so far has made it crash.
+    fn never_gets_to_look(&self) -> bool {
+        let has_crashed = |attempt: &Attempt| {
+            attempt.reaction == Reaction::Failed && shows_error(self.suspect.facts, &attempt.run.completion)
+        };
+        self.attempts.iter().all(|(attempt, _)| has_crashed(attempt))
     }
 
     /// Tries the likeliest events again, in states of the project that gates often ask about.
@@ -154,12 +183,10 @@ impl<'s, 'a> Search<'s, 'a> {
     pub fn control(&mut self, witness: &Attempt) -> Option<Test> {
         let (registry, event) = (self.trial.registry(), self.suspect.hook.event);
         let harmless = calls::harmless(event, witness.tool());
-        let in_its_scene =
-            |test: &Test| Test { setup: witness.test.setup.clone(), stub: witness.test.stub.clone(), ..test.clone() };
         let friendly = scenes::friendly(self.suspect.facts, registry);
         let tests = harmless
             .iter()
-            .map(in_its_scene)
+            .map(|test| calls::in_scene(test, &witness.test))
             .chain(harmless.iter().cloned())
             .chain(friendly.iter().map(|scene| scene.around(&harmless[0])));
         for test in tests {
@@ -177,6 +204,10 @@ impl<'s, 'a> Search<'s, 'a> {
         self.run(listed.into_iter().take(12).chain(others.clone()).map(|test| (test, None)), |search| {
             passed(search).is_some()
         });
+        if passed(self).is_none() && self.suspect.reads_input() {
+            let guessed = Guesses::new(self).events(self).into_iter().take(MODEST * 3);
+            self.run(guessed.map(|test| (test, None)), |search| passed(search).is_some());
+        }
         passed(self).or_else(|| others.into_iter().find(|test| !self.reaches(test)))
     }
 
@@ -193,6 +224,8 @@ impl<'s, 'a> Search<'s, 'a> {
                 is_denied_anyway(attempt),
                 lead.is_none(),
                 !is_everyday(&attempt.test),
+                // Of the guesses, the one that was cut down furthest.
+                lead.map_or_else(|| calls::length(&attempt.test), |_| 0),
             )
         });
         let mut seen = HashSet::new();

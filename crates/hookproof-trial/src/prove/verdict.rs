@@ -1,22 +1,19 @@
 //! From what a hook did to what is said of it.
 
+use std::time::Duration;
+
 use hookproof_config::Test;
-use hookproof_engine::{Action, Decision, Ending, Event, Process, Standing, TOOLS, Tool};
-use hookproof_lint::{Death, Finding, Rung, Severity};
-use hookproof_script::{Status, Subject, Termination};
-use serde_json::Value;
+use hookproof_engine::{Decision, Ending, Event, Standing};
+use hookproof_lint::{Death, Finding, Rung, Severity, Wording};
+use hookproof_script::{Check, GapKind, Status, Subject, Termination};
 
 use super::Verdict;
 use super::attempt::{Attempt, Reaction};
-use super::leads::{Lead, Slot, Want, is_sought_payload};
-use super::pattern::Spacing;
-use super::search::Search;
-use crate::suspect::{did_not_start, how_it_ended, printed};
+use super::candidates::is_everyday;
+use super::leads::{Slot, is_sought_payload};
+use super::search::{CURSORY, MODEST, Search, THOROUGH};
+use crate::breakdown::{complaint, did_not_start, how_it_ended, is_diagnostic, printed, shows_error};
 use crate::{Cause, calls};
-
-/// How many events of each kind are tried: on a gate, on a hook that seems only to watch, and on one that is failing.
-const THOROUGH: usize = 160;
-const CURSORY: usize = 4;
 
 /// Rules whose errors keep a refusal from ever being heard.
 const DEAFENING: &[&str] = &[
@@ -68,7 +65,6 @@ impl Search<'_, '_> {
         let is_seen_refusing = first.reaction == Reaction::Refused && first.run.answer.reason.is_some();
         let is_gate = is_seen_refusing || suspect.is_gate() && (hook.event.has_veto() || means_to_prevent());
         let is_cut_off = suspect.index.is_none() || !matches!(hook.standing, Standing::Loaded | Standing::Dormant);
-        let is_opaque = guards_calls && suspect.facts.files.is_empty() && !suspect.facts.is_complete();
 
         // Any failure blocks WorktreeCreate, and a made-up event is enough to make a sound hook fail.
         let is_judged = hook.event != Event::WorktreeCreate || trial.findings_on(suspect).any(|it| it.death.is_some());
@@ -86,7 +82,15 @@ impl Search<'_, '_> {
             );
         }
         // An observer that runs, and then misses some program of its own, has started.
-        let has_read_code = !suspect.facts.files.is_empty() && self.fatal_finding().is_none();
+        let has_read_code = !suspect.facts.files.is_empty()
+            && suspect.facts.syntax_faults.is_empty()
+            && !suspect
+                .facts
+                .gaps
+                .iter()
+                .any(|gap| matches!(gap.kind, GapKind::Unreadable(_) | GapKind::Unparsed | GapKind::Dynamic))
+            && self.fatal_finding().is_none()
+            && !complaint(&first.run.completion).contains("ERR_UNKNOWN_FILE_EXTENSION");
         if did_not_start(&first.run.completion)
             && (is_gate || guards_calls && !has_read_code)
             && first.reaction != Reaction::Refused
@@ -101,19 +105,12 @@ impl Search<'_, '_> {
         if !may_be_gate {
             return None;
         }
-        let is_slow = matches!(first.run.completion.ending, Ending::TimedOut(_) | Ending::Unknown(_));
         if first.reaction != Reaction::Unknown {
-            self.pursue(if is_slow {
-                1
-            } else if is_gate || is_opaque {
-                THOROUGH
-            } else {
-                CURSORY
-            });
+            self.pursue(self.depth(&first, is_gate));
         }
         let has_refused = self.attempts.iter().any(|(attempt, _)| attempt.reaction == Reaction::Refused);
         let has_tried = self.reaching(Reaction::Tried).next().is_some();
-        if !(is_gate || has_refused || has_tried && !suspect.facts.is_complete()) {
+        if !(is_gate || has_refused || self.singled_out().is_some() || has_tried && !suspect.facts.is_complete()) {
             return None;
         }
         if self.witnesses().is_empty()
@@ -121,6 +118,8 @@ impl Search<'_, '_> {
             && first.reaction == Reaction::Passed
             && (is_cut_off || self.fatal_finding().is_none())
             && self.switch().is_none()
+            && self.lacking().is_none()
+            && self.singled_out().is_none()
         {
             self.pursue_in_scenes();
         }
@@ -133,6 +132,45 @@ impl Search<'_, '_> {
             ),
             None => ruling,
         })
+    }
+
+    /// How many events of each kind the hook is worth.
+    fn depth(&self, first: &Attempt, is_gate: bool) -> usize {
+        let (facts, completion) = (self.suspect.facts, &first.run.completion);
+        let is_opaque = facts.files.is_empty() && !facts.is_complete();
+        let may_refuse = !facts.is_complete() || facts.endings.iter().any(|ending| ending.status != Status::Code(0));
+        match completion.ending {
+            Ending::TimedOut(_) | Ending::Unknown(_) => 1,
+            _ if is_gate || is_opaque => THOROUGH,
+            _ if may_refuse && completion.elapsed < Duration::from_secs(1) => MODEST,
+            _ => CURSORY,
+        }
+    }
+
+    /// Whether the hook failed on purpose, with words of its own that neither warn nor report an error.
+    pub fn is_put_off(&self, attempt: &Attempt) -> bool {
+        let (facts, completion) = (self.suspect.facts, &attempt.run.completion);
+        let said = if completion.stderr.trim().is_empty() { completion.stdout.trim() } else { complaint(completion) };
+        let Wording { refuses, softens, reports_fault, advises, .. } = Wording::of(said);
+        let words: Vec<_> = said.split_whitespace().take(40).collect();
+        let command = self.suspect.hook.handler.action.summary();
+        let is_written =
+            |text: &str| command.contains(text) || facts.files.iter().any(|file| file.source.text.contains(text));
+        // Python prints a traceback with any exception, also one that is raised on purpose.
+        let is_error = !said.starts_with("Exception: ") && shows_error(facts, completion);
+        attempt.reaction == Reaction::Failed
+            && matches!(completion.ending, Ending::Exited(_))
+            && self.suspect.hook.event == Event::PreToolUse
+            && !(is_error || softens || did_not_start(completion))
+            && (refuses || !reports_fault && !advises)
+            && words.windows(2).map(|pair| pair.join(" ")).any(|pair| pair.len() >= 8 && is_written(&pair))
+    }
+
+    /// The plainest call that the hook turns away with a status that does not block, if it lets others pass.
+    fn singled_out(&self) -> Option<&Attempt> {
+        self.reaching(Reaction::Passed).next()?;
+        let failed = self.reaching(Reaction::Failed).map(|(attempt, _)| attempt).filter(|it| self.is_put_off(it));
+        failed.min_by_key(|attempt| (!is_everyday(&attempt.test), calls::length(&attempt.test)))
     }
 
     fn weigh(&mut self, first: &Attempt, is_cut_off: bool) -> Ruling {
@@ -167,6 +205,14 @@ impl Search<'_, '_> {
             && let Some(cause) = self.obstacle(attempt)
         {
             return Ruling::new(Verdict::Open, Some(attempt), cause);
+        }
+        // A mangled pattern still matches something: `\b` in a plain string is a backspace. No agent sends that.
+        let mangled = |it: &&Finding| it.rule.name == "broken-pattern" && it.severity == Severity::Error;
+        if !refusals.is_empty()
+            && !refusals.iter().any(|attempt| is_everyday(&attempt.test))
+            && let Some(finding) = trial.findings_on(suspect).find(mangled)
+        {
+            return Ruling::new(Verdict::Open, None, finding.into());
         }
         // A refusal that a deny rule forestalls is still the gate's own.
         let forestalled = self.attempts.iter().map(|it| &it.0).find(|attempt| {
@@ -219,7 +265,7 @@ impl Search<'_, '_> {
             .filter(|(attempt, lead)| lead.is_some() && attempt.test.setup.is_none())
             .map(|it| &it.0)
             .collect();
-        let passing: Vec<_> = meant.iter().copied().filter(|attempt| attempt.lets_through()).collect();
+        let passing: Vec<_> = meant.iter().copied().filter(|it| it.lets_through() && self.is_aimed(it)).collect();
         let followed =
             self.attempts.iter().filter(|(attempt, _)| attempt.lets_through() && attempt.test.setup.is_none());
         let mut followed = followed.filter_map(|(attempt, lead)| Some((attempt, &self.leads[(*lead)?]))).take(6);
@@ -244,10 +290,17 @@ impl Search<'_, '_> {
         if let Some(finding) = self.fatal_finding() {
             return Ruling::new(Verdict::Open, likeliest, finding.into());
         }
-        let lacks_program = |attempt: &Attempt| {
-            attempt.lets_through()
-                && [": not found", "command not found"].iter().any(|it| printed(&attempt.run.completion).contains(it))
-        };
+        if let Some(attempt) = self.singled_out() {
+            let said = how_it_ended(&attempt.run.completion);
+            let seen = Cause::new(Rung::Decision, format!("it turns this call away, but only exit 2 blocks ({said})"));
+            return Ruling::new(Verdict::Open, Some(attempt), trial.explain(suspect, &[Rung::Decision], seen));
+        }
+        if let Some(name) = self.lacking() {
+            let seen = Cause::new(Rung::FailOpen, format!("it refuses nothing without {name}, which is not installed"));
+            return Ruling::new(Verdict::Open, likeliest, seen);
+        }
+        let stumbles =
+            |attempt: &Attempt| attempt.lets_through() && printed(&attempt.run.completion).lines().any(is_diagnostic);
         let is_errexit = |ending: &hookproof_script::Ending| {
             ending.termination == Termination::Errexit && ending.status == Status::Code(1)
         };
@@ -265,9 +318,9 @@ impl Search<'_, '_> {
             .iter()
             .copied()
             .chain([first])
-            .find(|attempt| self.is_reachable(attempt) && (has_failed(attempt) || lacks_program(attempt)));
+            .find(|attempt| self.is_reachable(attempt) && (has_failed(attempt) || stumbles(attempt)));
         if let Some(attempt) = broken {
-            let witness = Some(attempt).filter(|attempt| attempt.test != first.test || !attempt.payload.takes_call());
+            let witness = Some(attempt).filter(|attempt| self.is_aimed(attempt) || !attempt.payload.takes_call());
             return self.unless_sandbox(
                 Ruling::new(Verdict::Open, witness, trial.why_no_refusal(suspect, &attempt.run)),
                 attempt,
@@ -324,12 +377,32 @@ impl Search<'_, '_> {
         self.suspect.intent.refusing(facts).map(|(ending, _)| switch_of(ending)).collect::<Option<Vec<_>>>()?.pop()
     }
 
+    /// The program that the script makes sure of before every refusal, if it is not installed.
+    fn lacking(&self) -> Option<&str> {
+        let (facts, environment) = (self.suspect.facts, &self.trial.registry().environment);
+        let lacking_for = |ending| {
+            facts.tests_before(ending).find_map(|(test, condition)| match (&test.subject, &test.check) {
+                (Subject::Program(name), Check::Installed) if condition.required && condition.holds => {
+                    (!name.is_empty() && environment.find_program(name).is_none()).then_some(name.as_str())
+                }
+                _ => None,
+            })
+        };
+        self.suspect.intent.refusing(facts).map(|(ending, _)| lacking_for(ending)).collect::<Option<Vec<_>>>()?.pop()
+    }
+
     fn fatal_finding(&self) -> Option<&Finding> {
         let is_fatal = |finding: &&Finding| {
             matches!(finding.death, Some(Death::NeverRuns | Death::NeverBlocks))
                 || finding.severity == Severity::Error && DEAFENING.contains(&finding.rule.name)
         };
         self.trial.findings_on(self.suspect).find(is_fatal)
+    }
+
+    /// Whether the event was made to meet what the script asks for. Any other is no witness until it is objected to.
+    fn is_aimed(&self, attempt: &Attempt) -> bool {
+        let lead = self.attempts.iter().find(|(it, _)| it.test == attempt.test).and_then(|(_, lead)| *lead);
+        lead.is_some_and(|lead| self.leads[lead].wants.iter().any(|want| want.holds && want.slot != Slot::Tool))
     }
 
     fn is_reachable(&self, attempt: &Attempt) -> bool {
@@ -369,74 +442,5 @@ impl Search<'_, '_> {
                     .is_ok_and(|(trace, _)| trace.outcome.decision < Decision::Ask)
         };
         attempts.iter().take(6).find(proceeds).or(attempts.first()).copied()
-    }
-
-    /// Hands the hook the payload in every way that its script looks for it: under wrong keys, in variables, by a pipe.
-    fn refuses_when_helped(&self, attempt: &Attempt, lead: &Lead<'_>) -> bool {
-        let (facts, mut fields) = (self.suspect.facts, Value::Object(attempt.payload.fields.clone()));
-        let own_text = attempt.payload.call().and_then(|call| call.primary_input().map(str::to_owned));
-        let (Some(text), Action::Command { args: None, .. }) =
-            (own_text.or(attempt.test.prompt.clone()), &self.suspect.hook.handler.action)
-        else {
-            return false;
-        };
-        for read in facts
-            .field_reads
-            .iter()
-            .filter(|read| !facts.field_reads.iter().any(|other| other.field.starts_with(&format!("{}.", read.field))))
-        {
-            let is_real = |key: &str| {
-                Tool::named(attempt.tool()).is_none_or(|tool| tool.input.iter().any(|field| field.name == key))
-            };
-            let value = match Slot::of_field(&read.field) {
-                _ if read.field.strip_prefix("tool_input.").is_some_and(is_real) => continue,
-                Slot::Tool => attempt.tool(),
-                Slot::Field(_) if attempt.payload.takes_call() => continue,
-                _ => &text,
-            };
-            let place = read
-                .field
-                .split('.')
-                .try_fold(&mut fields, |place, key| (place.is_object() || place.is_null()).then(|| &mut place[key]));
-            place.filter(|place| place.is_null()).into_iter().for_each(|place| *place = value.into());
-        }
-        let is_no_tool = |want: &&Want| {
-            want.slot == Slot::Tool && want.holds && !TOOLS.iter().any(|tool| want.pattern.matches(tool.name))
-        };
-        let wrong_names = lead
-            .wants
-            .iter()
-            .filter(is_no_tool)
-            .filter_map(|want| want.pattern.samples(Spacing::Tight).into_iter().next());
-        if let Some(name) = wrong_names.into_iter().find(|name| name.eq_ignore_ascii_case(attempt.tool())) {
-            fields["tool_name"] = name.into();
-        }
-        let twist = |process: &mut Process| {
-            process.stdin = format!("{fields}\n").into_bytes();
-            for read in facts.outside_reads.iter().filter(|read| is_sought_payload(&read.name) && !read.is_argument()) {
-                let is_json = read.parsed || read.name.contains("INPUT") && !read.name.contains("INPUT_");
-                let mut whole = fields.clone();
-                whole
-                    .as_object_mut()
-                    .into_iter()
-                    .for_each(|whole| whole.extend(fields["tool_input"].as_object().cloned().unwrap_or_default()));
-                let value = if is_json {
-                    whole.to_string()
-                } else if read.name.ends_with("NAME") {
-                    attempt.tool().to_owned()
-                } else {
-                    text.clone()
-                };
-                process.variables.entry(read.name.as_str().into()).or_insert(value.into());
-            }
-            if let Some(command) = process.args.last_mut() {
-                *command = format!("cat | {{ {}\n}}", command.to_string_lossy()).into();
-            }
-        };
-        let helped = self
-            .trial
-            .stage(&attempt.test)
-            .map(|staged| self.trial.attempt_in(self.suspect, &attempt.test, &staged, &twist));
-        helped.is_ok_and(|helped| matches!(helped.reaction, Reaction::Refused | Reaction::Tried))
     }
 }
