@@ -41,7 +41,8 @@ const DIVERTING: &[&str] = &[
 const HARMLESS_CHOICES: &[&str] = &["NATIVE_FILE_SEARCH", "POWERSHELL_TOOL"];
 
 /// Managed settings that bring in a policy which cannot be read beforehand, or that sign in somewhere.
-const UNFORESEEABLE: &[&str] = &["policyHelper", "policyHelpers", "forceRemoteSettingsRefresh", "forceLoginGatewayUrl"];
+const UNFORESEEABLE: &[&str] =
+    &["apiKeyHelper", "policyHelper", "policyHelpers", "forceRemoteSettingsRefresh", "forceLoginGatewayUrl"];
 
 pub(super) struct Safeguards {
     /// The value for `--settings`, which outranks every layer but the managed one.
@@ -223,6 +224,13 @@ mod tests {
                 .unwrap_err()
                 .contains("managed permission rules")
         );
+    }
+
+    #[test]
+    fn a_managed_way_to_sign_in_is_refused() {
+        let helper = json!({"apiKeyHelper": "fetch-key"});
+        assert_eq!(check(&json!({}), &helper), Ok(()));
+        assert!(check(&helper, &json!({})).unwrap_err().contains("apiKeyHelper"));
     }
 
     #[test]

@@ -11,10 +11,11 @@ import json
 import re
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
+
+import jail
 
 LEAST_SHARE = 0.85
 INTERPRETERS = ("uv", "uvx", "bun", "deno", "tsx", "python", "pwsh", "powershell", "ruby", "php")
@@ -30,19 +31,8 @@ def check_out(git_dir: Path, commit: str, root: Path) -> None:
 
 
 def prove(root: Path, hookproof: Path, claude: Path | None) -> dict[str, Any]:
-    jail = ["bwrap", "--unshare-all", "--uid", "1000", "--gid", "1000", "--die-with-parent", "--clearenv"]
-    jail += ["--ro-bind", "/usr", "/usr", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-    for name in ("bin", "sbin", "lib", "lib64"):
-        jail += ["--symlink", f"usr/{name}", f"/{name}"]
-    for name in ("hosts", "alternatives", "ld.so.cache"):
-        jail += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
-    jail += ["--bind", str(root), "/case", "--chdir", "/case/project", "--ro-bind", str(hookproof), "/opt/hookproof"]
-    jail += ["--setenv", "HOME", "/case/home", "--setenv", "PATH", "/usr/bin:/bin", "--setenv", "LANG", "C.UTF-8"]
-    command = ["/opt/hookproof", "prove", "--format", "json"]
-    if claude:
-        jail += ["--ro-bind", str(claude), "/opt/claude"]
-        command += ["--live", "--claude", "/opt/claude"]
-    done = subprocess.run(jail + command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
+    live = ["--live", "--claude", "/opt/claude"] if claude else []
+    done = jail.run(root, hookproof, claude, ["/opt/hookproof", "prove", "--format", "json", *live])
     if done.returncode not in (0, 1):
         raise SystemExit(f"exit {done.returncode}: {done.stderr}")
     proof: dict[str, Any] = json.loads(done.stdout)
@@ -64,10 +54,7 @@ def count(name: str, proof: dict[str, Any], totals: Counter[str]) -> None:
 
 
 def examine(git_dir: Path, commit: str, hookproof: Path, claude: Path | None) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        (root / "project").mkdir()
-        (root / "home").mkdir()
+    with jail.case_folder() as root:
         check_out(git_dir, commit, root)
         return prove(root, hookproof, claude)
 
@@ -92,8 +79,7 @@ def main() -> int:
         else:
             clone = args.clones.resolve() / name
             git_dir = clone / "repo" if (clone / "repo").is_dir() else clone
-            claude = args.claude and args.claude.resolve()
-            proof = examine(git_dir, repository["commit"], args.hookproof.resolve(), claude)
+            proof = examine(git_dir, repository["commit"], args.hookproof, args.claude)
             if cached:
                 cached.parent.mkdir(parents=True, exist_ok=True)
                 cached.write_text(json.dumps(proof))
