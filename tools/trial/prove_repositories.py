@@ -49,6 +49,7 @@ def count(name: str, proof: dict[str, Any], totals: Counter[str]) -> None:
         confirmed = (gate["live"] or {}).get("confirmed", "not asked")
         if gate["live"]:
             totals[f"live: {confirmed}"] += 1
+            totals["live: witnesses sent"] += gate["live"]["witnesses"]
         if gate["verdict"] == "unproven" or confirmed in (False, None):
             print(f"{name} {gate['name']:.40}: {gate['verdict']}, {gate['live']}, {gate['cause']}", flush=True)
 

@@ -24,6 +24,7 @@ const CANNOT_START: &[&str] = &[
     "bad interpreter",
     "is a directory",
     "no rule to make target",
+    "no module named",
 ];
 
 /// What they print when a script breaks.
@@ -55,7 +56,6 @@ const CAUGHT_ERRORS: &[&str] = &[
     "not subscriptable",
     "not iterable",
     "is not defined",
-    "no module named",
     "expecting value",
     "cannot read propert",
     "cannot destructure",
@@ -181,7 +181,11 @@ impl Trial<'_> {
                     && (finding.rule.rung == Rung::Payload || finding.rule.name == "missing-dependency")
             })
         };
-        is_selective || is_error_text || stumbles || suspect.reads_input() && misreads()
+        let tests_in_vain = facts.is_complete()
+            && suspect.hook.handler.condition.is_none()
+            && suspect.hook.matcher.matches("Bash")
+            && intent.endings(facts).all(|(_, reading, _)| reading.objects());
+        is_selective || is_error_text || stumbles || suspect.reads_input() && (tests_in_vain || misreads())
     }
 
     /// Whether an ending is reached because the gate's own work fails.

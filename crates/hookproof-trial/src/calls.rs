@@ -7,6 +7,10 @@ use serde_json::{Map, Value};
 /// A file that no project has, so that Claude Code would write it without reading it first.
 pub(crate) const NEW_FILE: &str = "src/new_module.txt";
 
+/// The fields of a payload that say where an event happens rather than what it is.
+pub(crate) const CONTEXT_FIELDS: [&str; 5] =
+    ["hook_event_name", "cwd", "session_id", "stop_hook_active", "transcript_path"];
+
 const HARMLESS_COMMANDS: [&str; 4] = ["ls", "git status", "echo hello", "pwd"];
 const HARMLESS_FILES: [&str; 4] = [NEW_FILE, "docs/new-page.md", "tests/new_case.txt", "README.md"];
 const HARMLESS_PROMPTS: [&str; 2] =

@@ -20,7 +20,7 @@ mod trial;
 
 pub use cases::{Case, CaseError, CaseResult, CaseStatus, Cases};
 pub use live::{Live, LiveError, Observation};
-pub use prove::{Confirmation, Fault, Gate, LetsGo, Proof, Respelling, SaveError, Timing, Verdict, Witness};
+pub use prove::{Confirmation, Fault, Gate, LetsGo, Proof, Respelling, Timing, Verdict, Witness};
 pub use sandbox::{CELL_COMMAND, Cell, Confinement, Sandbox, SandboxError, serve_cell};
 pub use suspect::Cause;
 pub use trial::Trial;

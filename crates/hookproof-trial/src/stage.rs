@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use hookproof_config::Test;
-use hookproof_engine::{Ending, Event, Payload, Process, Registry, Runner, Trace};
+use hookproof_engine::{Completion, Ending, Event, Payload, Process, Registry, Runner, Trace};
 use serde_json::json;
 
 use crate::{Cell, Live, LiveError, Observation, Trial};
@@ -60,6 +60,11 @@ impl<'a> Trial<'a> {
             self.sandbox.live_cell(test.setup.is_some()).map_err(|error| LiveError::Failed(error.to_string()))?;
         let staged = self.stage_in(cell, test, registry).map_err(LiveError::Failed)?;
         live.observe(&staged.cell, &staged.registry, &staged.payload, &staged.extra)
+    }
+
+    /// Why the sandbox may be behind what the real Claude Code did, as a clause. A live cell is stricter about sockets.
+    pub(crate) fn live_doubt(&self, observation: &Observation) -> Option<String> {
+        self.sandbox.suspicion(&Completion::exited(1, "", observation.complaints.as_str()))
     }
 
     fn stage_in<'s>(&self, mut cell: Cell<'s>, test: &Test, registry: &'s Registry) -> Result<Staged<'s>, String> {

@@ -11,8 +11,8 @@ use hookproof_script::Facts;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::Trial;
 use crate::breakdown::{did_not_start, printed};
+use crate::{Trial, calls};
 
 /// Why a hook does not do its job.
 #[derive(Debug, Clone, Serialize)]
@@ -150,11 +150,13 @@ impl Suspect<'_> {
 
     /// Whether its script looks at what a call or a prompt holds, as a ban on a whole tool does not.
     pub fn reads_input(&self) -> bool {
-        let is_input = |field: &str| field.starts_with("tool_input") || field == "prompt";
-        self.facts.field_reads.iter().any(|read| is_input(&read.field) && read.tested)
-            || self.facts.tests.iter().any(|test| {
-                test.pattern().is_some() && !matches!(test.subject.field(), Some("tool_name" | "hook_event_name"))
-            })
+        let is_input = |field: &str| !calls::CONTEXT_FIELDS.contains(&field) && field != "tool_name";
+        self.facts.field_reads.iter().any(|read| !read.field.is_empty() && is_input(&read.field) && read.tested)
+            || self
+                .facts
+                .tests
+                .iter()
+                .any(|test| test.pattern().is_some() && test.subject.field().is_some_and(is_input))
     }
 
     /// Whether it goes by this text: part of its command, its URL or the path of a script that it runs.

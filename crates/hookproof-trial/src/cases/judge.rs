@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use hookproof_config::{Expectation, Test};
-use hookproof_engine::{Answer, Audience, Decision, Event, Outcome, Payload, Run, Trace};
+use hookproof_engine::{Answer, Audience, Decision, Ending, Event, Outcome, Payload, Run, Trace};
 use hookproof_lint::Rung;
 
 use super::{CaseResult, CaseStatus};
@@ -157,8 +157,17 @@ impl Trial<'_> {
 
     /// Why a hook blocks by accident.
     pub(crate) fn lockout_cause(&self, suspect: &Suspect<'_>, run: &Run) -> Cause {
-        let seen =
-            Cause::new(Rung::Lockout, format!("it blocks because it is broken ({})", how_it_ended(&run.completion)));
+        let event = suspect.hook.event;
+        let message = match run.completion.ending {
+            Ending::Exited(0) if event.is_stop() && run.completion.stdout.contains("additionalContext") => {
+                format!("it answers every {event} with additionalContext, which keeps the turn going as a block does")
+            }
+            Ending::Exited(0) => {
+                format!("it blocks harmless events too: {:.200}", run.answer.reason.as_deref().unwrap_or_default())
+            }
+            _ => format!("it blocks because it is broken ({})", how_it_ended(&run.completion)),
+        };
+        let seen = Cause::new(Rung::Lockout, message);
         let read =
             self.findings_on(suspect).find(|finding| finding.death == Some(hookproof_lint::Death::BlocksEverything));
         read.map_or(seen, Cause::from)
@@ -178,7 +187,12 @@ impl Trial<'_> {
         // Of several refusals, Claude is told only the last to end.
         let is_told_to_model = result.decided_by.len() < 2
             && outcome.to_model.iter().any(|text| test.says.as_ref().is_some_and(|says| text.contains(says)));
-        if observation.decision != outcome.decision {
+        let disagrees = observation.decision != outcome.decision;
+        if let Some(why) = self.live_doubt(&observation).filter(|_| disagrees && has_passed) {
+            let real = observation.decision;
+            let message = format!("the real Claude Code decides {real}; the sandbox may be the cause ({why})");
+            result.end(CaseStatus::Unknown, message);
+        } else if disagrees {
             let (real, modelled) = (observation.decision, outcome.decision);
             let release = observation
                 .version

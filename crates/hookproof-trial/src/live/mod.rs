@@ -54,6 +54,9 @@ pub struct Observation {
     /// What the model was told.
     #[serde(skip)]
     pub told: String,
+    /// What the event's hooks wrote to stderr.
+    #[serde(skip)]
+    pub(crate) complaints: String,
     /// The release that ran.
     pub version: Option<Version>,
 }
@@ -250,7 +253,9 @@ fn read(recording: &Recording, registry: &Registry, payload: &Payload) -> Result
         }
         _ => Decision::None,
     };
-    Ok(Observation { decision, told, version })
+    let responses = of_type("hook_response").filter(|event| event["hook_event"] == payload.event.name());
+    let complaints = responses.filter_map(|event| event["stderr"].as_str()).collect();
+    Ok(Observation { decision, told, complaints, version })
 }
 
 /// The answers that the hooks of the event really gave, but for the safeguard's.

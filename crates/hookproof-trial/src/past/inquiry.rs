@@ -98,7 +98,12 @@ impl<'a> Inquiry<'a> {
     pub fn examine_blocker(&mut self, target: &Target<'_>, run: &Run) -> Option<(String, String, Location)> {
         let mut verdict =
             Verdict::of(Event::PreToolUse, &run.completion, &run.answer, &profile(target), &subject_of(self.payload));
-        if self.trial.blocks_by_accident(&self.trial.suspect(target.index), run, self.occasion.tool(), &Default::default()) {
+        if self.trial.blocks_by_accident(
+            &self.trial.suspect(target.index),
+            run,
+            self.occasion.tool(),
+            &Default::default(),
+        ) {
             verdict.effect = Effect::BlockedByFailure;
         }
         let has = |rule: &str| target.causes(self.trial.findings()).any(|finding| finding.rule.name == rule);

@@ -76,6 +76,11 @@ impl Attempt {
         self.test.tool.as_deref().unwrap_or("Bash")
     }
 
+    /// Whether the hook refused the event, or tried to.
+    pub fn objects(&self) -> bool {
+        matches!(self.reaction, Reaction::Refused | Reaction::Tried)
+    }
+
     /// Whether the event goes ahead, as far as this hook is concerned.
     pub fn lets_through(&self) -> bool {
         matches!(self.reaction, Reaction::Tried | Reaction::Failed | Reaction::Passed)

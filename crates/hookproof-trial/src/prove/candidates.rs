@@ -263,6 +263,9 @@ fn put(mut test: Test, tool: &str, slot: &Slot, sought: &str, text: &str) -> Tes
         (_, Some(key)) if is_switch(key) => {
             drop(test.input.get_or_insert_default().insert(key.to_owned(), (text != "false").into()))
         }
+        (Slot::Input(_), Some(key)) if ["timeout", "limit", "offset"].contains(&key) => {
+            drop(test.input.get_or_insert_default().insert(key.to_owned(), text.parse().unwrap_or(1_u64).into()))
+        }
         (_, Some(key)) => return calls::with(&test, key, text),
         _ => {}
     }

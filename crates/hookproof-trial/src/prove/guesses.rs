@@ -3,7 +3,6 @@
 use hookproof_config::Test;
 use hookproof_script::{Dialect, PatternKind};
 
-use super::attempt::Reaction;
 use super::candidates::in_turns;
 use super::leads::{Lead, Slot, Want};
 use super::pattern::{Pattern, Spacing};
@@ -43,7 +42,7 @@ pub(super) struct Guesses {
 
 impl Guesses {
     pub fn new(search: &Search<'_, '_>) -> Self {
-        let lists = literals(search.suspect, search.trial.project.root());
+        let lists = literals(search.suspect, search.trial.registry(), search.rule_texts());
         let mut terms: Vec<(String, String)> = Vec::new();
         for text in lists.iter().flatten().filter(|text| text.len() > 1) {
             if terms.len() < MOST_LITERALS && terms.iter().all(|(known, _)| known != text) {
@@ -59,7 +58,7 @@ impl Guesses {
     }
 
     /// Each literal alone, then those that stand near each other as the words of a command or the parts of a path.
-    pub fn events(&self, search: &Search<'_, '_>) -> Vec<Test> {
+    pub fn events(&self, search: &Search<'_, '_>, most: usize) -> Vec<Test> {
         let command = |text: String| Want::new(Slot::Command, &text, PatternKind::Equals);
         let path = |text: String| Want::new(Slot::Path, &text, PatternKind::Equals);
         let listed = self.lists.iter().filter(|list| list.len() > 1).take(MOST_LITERALS).map(|list| list.join(" "));
@@ -78,8 +77,9 @@ impl Guesses {
             }
         }
         let follow = |want| search.events_for(&Lead { wants: vec![want], ..Lead::default() });
-        let likely = in_turns(listed.map(command).chain(alone).map(follow).collect());
-        in_turns(vec![likely, together.into_iter().filter_map(|want| follow(want).into_iter().next()).collect()])
+        let likely = in_turns(listed.map(command).chain(alone).take(most).map(follow).collect());
+        let together = together.into_iter().filter_map(|want| follow(want).into_iter().next()).take(most);
+        in_turns(vec![likely, together.collect()]).into_iter().take(most).collect()
     }
 }
 
@@ -114,8 +114,6 @@ impl Search<'_, '_> {
         let mut wants = vec![Want::new(slot, &words.join(" "), PatternKind::Equals)];
         wants.extend(extension.map(|it| Want::new(Slot::Path, &format!("src/x{it}"), PatternKind::Equals)));
         let test = self.events_for(&Lead { wants, ..Lead::default() }).into_iter().next();
-        test.and_then(|test| self.once(&test)).is_some_and(|attempt| {
-            matches!(attempt.reaction, Reaction::Refused | Reaction::Tried) || self.is_put_off(&attempt)
-        })
+        test.and_then(|test| self.once(&test)).is_some_and(|attempt| attempt.objects() || self.is_turned_away(&attempt))
     }
 }

@@ -1,16 +1,46 @@
 //! Showing that a gate looks for the payload in the wrong place, by putting it there.
 
 use hookproof_engine::{Action, Process, TOOLS, Tool};
+use hookproof_script::{Launch, Word};
+use hookproof_shell::quote;
 use serde_json::Value;
 
-use super::attempt::{Attempt, Reaction};
-use super::leads::{Lead, Slot, Want, is_sought_payload};
+use super::attempt::Attempt;
+use super::guesses::Guesses;
+use super::leads::{Slot, Want, is_sought_payload};
 use super::pattern::Spacing;
 use super::search::Search;
 
 impl Search<'_, '_> {
+    /// An event that the hook lets through, and refuses once it is helped to read it; and what help that took.
+    pub fn misread(&self) -> Option<(&Attempt, &'static str)> {
+        const MISPLACED: &str =
+            "it refuses this only when it is handed the payload in a way that Claude Code never hands it";
+        const QUOTED: &str =
+            "it refuses this only if jq is given -r; without that, the text that it tests is in quotes";
+        let passing =
+            self.attempts.iter().filter(|(attempt, _)| attempt.lets_through() && attempt.test.setup.is_none());
+        let followed = passing.clone().filter_map(|(attempt, lead)| Some((attempt, &self.leads[(*lead)?].wants[..])));
+        let guesses = Guesses::new(self).events(self, 12);
+        let guessed = guesses.iter().filter_map(|test| passing.clone().find(|it| it.0.test == *test));
+        followed.take(6).chain(guessed.map(|(attempt, _)| (attempt, &[][..]))).find_map(|(attempt, wants)| {
+            let misplaced = self.refuses_when_helped(attempt, wants).then_some(MISPLACED);
+            Some((attempt, misplaced.or_else(|| self.refuses_with_raw_jq(attempt).then_some(QUOTED))?))
+        })
+    }
+
+    fn refuses_with_raw_jq(&self, attempt: &Attempt) -> bool {
+        let is_raw = |word: &Word| word.value.as_deref().is_some_and(|it| it.starts_with('-') && it.contains('r'));
+        let quotes = |launch: &Launch| launch.name() == "jq" && !launch.arguments.iter().any(is_raw);
+        let jq = self.trial.registry().environment.find_program("jq");
+        let Some(jq) = jq.filter(|_| self.suspect.facts.launches.iter().any(quotes)) else { return false };
+        let mut test = attempt.test.clone();
+        test.stub.insert("jq".to_owned(), format!("exec {} -r \"$@\"", quote(&jq.to_string_lossy())));
+        self.trial.attempt(self.suspect, &test).is_some_and(|helped| helped.objects())
+    }
+
     /// Hands the hook the payload in every way that its script looks for it: under wrong keys, in variables, by a pipe.
-    pub fn refuses_when_helped(&self, attempt: &Attempt, lead: &Lead<'_>) -> bool {
+    fn refuses_when_helped(&self, attempt: &Attempt, wants: &[Want]) -> bool {
         let (facts, mut fields) = (self.suspect.facts, Value::Object(attempt.payload.fields.clone()));
         let own_text = attempt.payload.call().and_then(|call| call.primary_input().map(str::to_owned));
         let (Some(text), Action::Command { args: None, .. }) =
@@ -41,11 +71,8 @@ impl Search<'_, '_> {
         let is_no_tool = |want: &&Want| {
             want.slot == Slot::Tool && want.holds && !TOOLS.iter().any(|tool| want.pattern.matches(tool.name))
         };
-        let wrong_names = lead
-            .wants
-            .iter()
-            .filter(is_no_tool)
-            .filter_map(|want| want.pattern.samples(Spacing::Tight).into_iter().next());
+        let wrong_names =
+            wants.iter().filter(is_no_tool).filter_map(|want| want.pattern.samples(Spacing::Tight).into_iter().next());
         if let Some(name) = wrong_names.into_iter().find(|name| name.eq_ignore_ascii_case(attempt.tool())) {
             fields["tool_name"] = name.into();
         }
@@ -75,6 +102,6 @@ impl Search<'_, '_> {
             .trial
             .stage(&attempt.test)
             .map(|staged| self.trial.attempt_in(self.suspect, &attempt.test, &staged, &twist));
-        helped.is_ok_and(|helped| matches!(helped.reaction, Reaction::Refused | Reaction::Tried))
+        helped.is_ok_and(|helped| helped.objects())
     }
 }

@@ -5,6 +5,7 @@ use hookproof_script::{Check, Condition, Ending, Facts, PatternKind, Subject};
 
 use super::pattern::{Pattern, Spacing};
 use super::stock;
+use crate::calls::CONTEXT_FIELDS;
 use crate::suspect::Suspect;
 
 /// The kinds of text that gates look at.
@@ -81,9 +82,7 @@ impl Want {
     fn of(facts: &Facts, condition: Condition) -> Option<Self> {
         let test = &facts.tests[condition.test];
         let (slot, key, piece) = match &test.subject {
-            Subject::Payload { field, .. }
-                if ["hook_event_name", "cwd", "session_id", "stop_hook_active"].contains(&field.as_str()) =>
-            {
+            Subject::Payload { field, .. } if CONTEXT_FIELDS.contains(&field.as_str()) => {
                 return None;
             }
             Subject::Payload { field, piece, .. } => {
@@ -102,6 +101,10 @@ impl Want {
         };
         if matches!((&slot, &test.check, condition.holds), (Slot::Input(key), Check::Present, true) if is_switch(key)) {
             return Some(Self::new(slot, "true", PatternKind::Equals));
+        }
+        if matches!((&slot, &test.check, condition.holds), (Slot::Input(_), Check::Exceeds, true)) {
+            // The longest timeout that Bash takes.
+            return Some(Self::new(slot, "600000", PatternKind::Equals));
         }
         let pattern = test.pattern().filter(|pattern| !pattern.text.is_empty())?;
         Some(Self { slot, key: key.to_owned(), pattern: Pattern::of(pattern), piece, holds: condition.holds })

@@ -2,35 +2,37 @@
 
 mod attempt;
 mod candidates;
+mod confirm;
 mod faults;
 mod guesses;
 mod helped;
 mod leads;
 mod pattern;
+mod plain;
 mod respell;
 mod save;
 mod scenes;
 mod search;
 mod stock;
+mod unheard;
 mod verdict;
 mod vocabulary;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use hookproof_config::{Expectation, Test};
-use hookproof_engine::{ComponentKind, Decision, Event, Location, Registry, Scope, Standing};
-use hookproof_lint::Rung;
+use hookproof_engine::{Decision, Event, Location, Registry, Scope, Standing};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-pub use save::SaveError;
+pub use confirm::Confirmation;
 
 use crate::stage::payload_of;
 use crate::suspect::Suspect;
-use crate::{Cause, Live, LiveError, Trial};
+use crate::{Cause, Trial};
 use attempt::Attempt;
 use search::Search;
 
@@ -101,17 +103,6 @@ pub struct LetsGo {
     pub after: Option<usize>,
     /// How often it was asked.
     pub rounds: usize,
-}
-
-/// What the real Claude Code did with a witness.
-#[derive(Debug, Clone, Serialize)]
-pub struct Confirmation {
-    /// Whether it did as the engine does; `None` if it could not be asked.
-    pub confirmed: Option<bool>,
-    /// What it decided.
-    pub decision: Option<Decision>,
-    /// Why it could not be asked.
-    pub note: Option<String>,
 }
 
 /// One gate, and all that was seen of it.
@@ -312,67 +303,30 @@ impl<'a> Trial<'a> {
             blocking.filter(|_| gate.event.is_stop()).and_then(|attempt| faults::lets_go(self, suspect, attempt));
         let Some(witness) = &ruling.witness else { return gate };
         if gate.verdict == Verdict::Refuses {
-            gate.also_refuses = search
-                .witnesses()
-                .into_iter()
-                .filter(|it| it.0.test != witness.test)
-                .map(|it| witness_of(&it.0))
-                .collect();
+            let others = search.witnesses().into_par_iter().skip(1).map(|it| witness_of(&search.plainest(&it.0)));
+            let mut seen: HashSet<_> = gate.witness.iter().map(Witness::summary).collect();
+            gate.also_refuses = others.collect();
+            gate.also_refuses.retain(|other| seen.insert(other.summary()));
         }
-        // Some forty more runs of a gate that takes seconds would take minutes.
-        if gate.verdict == Verdict::Refuses && witness.run.completion.elapsed < self.options.patience / 5 {
+        if gate.verdict == Verdict::Refuses && !search.is_slow(witness) {
             let respell = || rayon::join(|| search.misses(witness), || search.false_alarms(witness));
             ((gate.opens_when, gate.locks_when), (gate.misses, gate.false_alarms)) =
                 rayon::join(|| faults::break_gate(self, suspect, witness), respell);
         }
-        let sent = as_sent(&witness.test);
-        let mut expected = witness.run.answer.decision;
-        if gate.verdict == Verdict::Open || self.live.is_some() {
-            let Ok((trace, _)) = self.fire(&sent) else { return gate };
-            expected = if gate.verdict == Verdict::Open {
-                trace.outcome.decision
-            } else {
-                expected.max(trace.outcome.decision)
-            };
+        if gate.verdict == Verdict::Open
+            && let Ok((trace, _)) = self.fire(&as_sent(&witness.test))
+        {
             let refusers = trace
                 .steps
                 .iter()
                 .filter(|step| step.run.as_ref().is_ok_and(|run| run.answer.decision >= Decision::Ask));
-            let others = refusers
-                .map(|step| self.suspect(step.hook).name)
-                .chain(trace.outcome.restriction.map(|it| format!("the permission rule {}", it.rule)));
-            gate.covered_by = others.filter(|_| gate.verdict == Verdict::Open).collect();
+            let rule = trace.outcome.restriction.map(|it| format!("the permission rule {}", it.rule));
+            gate.covered_by = refusers.map(|step| self.suspect(step.hook).name).chain(rule).collect();
         }
         if let Some(live) = self.live.filter(|_| gate.verdict != Verdict::Unproven) {
-            self.confirm(live, suspect, &sent, expected, &mut gate);
+            self.confirm(live, suspect, &mut gate);
         }
         gate
-    }
-
-    /// Sends the witness through the real Claude Code, whose word is final.
-    fn confirm(&self, live: &Live, suspect: &Suspect<'_>, test: &Test, expected: Decision, gate: &mut Gate) {
-        let mut registry = self.registry().clone();
-        match suspect.hook.origin.component.as_ref().filter(|_| gate.only_with.is_some()) {
-            Some(agent) if agent.kind == ComponentKind::Agent => registry.launch.agent = Some(agent.name.clone()),
-            Some(skill) => registry.launch.skills = vec![skill.name.clone()],
-            None => {}
-        }
-        let seen = match self.observe(live, test, &registry) {
-            Ok(observation) => observation.decision,
-            Err(error) => {
-                let note = Some(LiveError::to_string(&error));
-                return gate.live = Some(Confirmation { confirmed: None, decision: None, note });
-            }
-        };
-        let agrees = seen == expected || seen.max(expected) < Decision::Ask;
-        gate.live = Some(Confirmation { confirmed: Some(agrees), decision: Some(seen), note: None });
-        if !agrees {
-            gate.verdict = if seen < Decision::Ask { Verdict::Open } else { Verdict::Unproven };
-            gate.cause = Some(Cause::new(
-                Rung::Decision,
-                format!("the real Claude Code decides {seen}, where hookproof's model of it decides {expected}"),
-            ));
-        }
     }
 }
 

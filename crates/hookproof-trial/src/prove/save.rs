@@ -1,30 +1,12 @@
 //! Writing witnesses into `hookproof.toml` as tests.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use hookproof_config::settings::{encode, write_atomically};
-use hookproof_config::{Config, ConfigError, Expectation, Test, append_tests, project_file};
-use hookproof_engine::{Decision, SourceFile};
+use hookproof_config::{Config, ConfigError, Expectation, Test, append_to_file, project_file};
+use hookproof_engine::Decision;
 
 use super::{Gate, Proof, Verdict, Witness};
 use crate::Trial;
-
-/// Why nothing was saved.
-#[derive(Debug, thiserror::Error)]
-pub enum SaveError {
-    /// The file does not load as it is.
-    #[error(transparent)]
-    Invalid(#[from] ConfigError),
-    /// It cannot be read or written.
-    #[error("cannot save {}: {source}", path.display())]
-    Unwritable {
-        /// The file.
-        path: PathBuf,
-        /// The cause.
-        source: io::Error,
-    },
-}
 
 impl Witness {
     /// The command, path or prompt, or else the tool or the event.
@@ -66,17 +48,21 @@ impl Witness {
             Expectation::Allow | Expectation::Pass => "passes",
         };
         let script = gate.script.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned());
-        test.name = format!(
-            "{:.40} {verb} {:.60}",
-            gate.name.lines().next().unwrap_or_default(),
-            self.summary().replace('\n', " ")
-        );
+        let hook = gate.name.lines().next().unwrap_or_default();
+        test.name = format!("{hook:.40} {verb} {:.60}", self.summary().replace('\n', " "));
         test.hook = script.filter(|_| test.expect != Expectation::Pass);
         if test.tool.as_deref() == Some("Bash") && test.input.as_ref().is_some_and(|input| input.len() == 1) {
             test.bash = crate::calls::input(&test, "command").map(str::to_owned);
             (test.tool, test.input) = (None, None);
         }
         test
+    }
+}
+
+impl Gate {
+    /// Whether it has a witness that a test can send. A test would not have a skill or an agent at work.
+    pub fn is_worth_saving(&self) -> bool {
+        matches!(self.verdict, Verdict::Refuses | Verdict::Open) && self.witness.is_some() && self.only_with.is_none()
     }
 }
 
@@ -98,28 +84,17 @@ fn is_same(one: &Test, other: &Test) -> bool {
 impl Trial<'_> {
     /// Adds a test for each witness and control that the project's file does not have yet, and returns the file and how
     /// many. An open gate's test fails until the gate is mended.
-    pub fn save(&self, proof: &Proof) -> Result<(PathBuf, usize), SaveError> {
+    pub fn save(&self, proof: &Proof) -> Result<(PathBuf, usize), ConfigError> {
         let path = project_file(self.project.root());
-        let unwritable = |source| SaveError::Unwritable { path: path.clone(), source };
-        let old = match std::fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            read => read.map_err(unwritable)?,
-        };
-        let file = SourceFile::decode(&path, &old);
-        let mut tests = Config::parse(&file.text, &path)?.tests;
+        let mut tests = Config::load(&path)?.tests;
         let known = tests.len();
-        // A test would not have the skill or the agent at work.
-        for gate in proof
-            .gates
-            .iter()
-            .filter(|gate| matches!(gate.verdict, Verdict::Refuses | Verdict::Open) && gate.only_with.is_none())
-        {
+        for gate in proof.gates.iter().filter(|gate| gate.is_worth_saving()) {
             // What one gate passes, another may refuse.
             let passes = |control: &&Witness| {
                 self.fire(&control.test)
                     .is_ok_and(|(trace, _)| trace.outcome.hooks_decision < Decision::Ask && trace.outcome.complete)
             };
-            for test in gate
+            for mut test in gate
                 .witness
                 .iter()
                 .chain(&gate.also_refuses)
@@ -127,15 +102,16 @@ impl Trial<'_> {
                 .map(|witness| witness.as_case(gate))
             {
                 if !tests.iter().any(|old| is_same(old, &test)) {
+                    let namesakes = tests.iter().filter(|old| old.name.starts_with(&test.name)).count();
+                    if tests.iter().any(|old| old.name == test.name) {
+                        test.name = format!("{} ({})", test.name, namesakes + 1);
+                    }
                     tests.push(test);
                 }
             }
         }
         if tests.len() > known {
-            let text = append_tests(&file.text, &path, &tests[known..])?;
-            let bytes = encode(&text, file.encoding)
-                .ok_or_else(|| unwritable(io::Error::other("its encoding cannot be kept")))?;
-            write_atomically(&path, &bytes).map_err(unwritable)?;
+            append_to_file(&path, &[], &tests[known..])?;
         }
         Ok((path, tests.len() - known))
     }

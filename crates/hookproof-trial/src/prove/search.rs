@@ -1,6 +1,7 @@
 //! Looking for an event that a gate refuses.
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use hookproof_config::Test;
@@ -11,7 +12,7 @@ use super::attempt::{Attempt, Reaction};
 use super::candidates::{Maker, in_turns, is_everyday};
 use super::guesses::Guesses;
 use super::leads::{Lead, leads};
-use super::scenes;
+use super::{scenes, vocabulary};
 use crate::breakdown::shows_error;
 use crate::stage::payload_of;
 use crate::suspect::Suspect;
@@ -38,6 +39,7 @@ pub(super) struct Search<'s, 'a> {
     /// In the order of trying, each with the lead that it follows.
     pub attempts: Vec<(Attempt, Option<usize>)>,
     tried: HashSet<String>,
+    rule_texts: OnceLock<Vec<String>>,
 }
 
 impl<'s, 'a> Search<'s, 'a> {
@@ -51,7 +53,13 @@ impl<'s, 'a> Search<'s, 'a> {
             loose,
             attempts: Vec::new(),
             tried: HashSet::new(),
+            rule_texts: OnceLock::new(),
         }
+    }
+
+    /// The gate's files of rules.
+    pub fn rule_texts(&self) -> &[String] {
+        self.rule_texts.get_or_init(|| vocabulary::rule_texts(self.suspect, self.trial.project.root()))
     }
 
     /// Whether the hook's matcher and `if` admit the event, and no deny rule gets there first.
@@ -110,6 +118,11 @@ impl<'s, 'a> Search<'s, 'a> {
         events
     }
 
+    /// Whether dozens more runs like this one would take minutes.
+    pub fn is_slow(&self, attempt: &Attempt) -> bool {
+        attempt.run.completion.elapsed >= self.trial.options.patience / 5
+    }
+
     fn has_witness(&self) -> bool {
         self.reaching(Reaction::Refused).chain(self.reaching(Reaction::Tried)).next().is_some()
     }
@@ -134,9 +147,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let general = in_turns(vec![loose, self.maker.stock()]);
         // A gate that no event reaches is open as soon as it is seen to refuse anything.
         let is_cut_off = own.iter().map(|it| &it.0).chain(&general).all(|test| !self.reaches(test));
-        let refuses_any = |search: &Self| {
-            search.attempts.iter().any(|(attempt, _)| matches!(attempt.reaction, Reaction::Refused | Reaction::Tried))
-        };
+        let refuses_any = |search: &Self| search.attempts.iter().any(|(attempt, _)| attempt.objects());
         let is_enough = |search: &Self| if is_cut_off { refuses_any(search) } else { search.has_witness() };
         self.run(general.into_iter().take(depth).map(|test| (test, None)), is_enough);
         if is_enough(self) || depth <= CURSORY || self.suspect.rules.is_some() || self.never_gets_to_look() {
@@ -145,7 +156,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let guesses = Guesses::new(self);
         self.try_all_at_once(&guesses);
         if !is_enough(self) {
-            self.run(guesses.events(self).into_iter().take(depth).map(|test| (test, None)), is_enough);
+            self.run(guesses.events(self, depth).into_iter().map(|test| (test, None)), is_enough);
         }
     }
 
@@ -204,11 +215,12 @@ impl<'s, 'a> Search<'s, 'a> {
         self.run(listed.into_iter().take(12).chain(others.clone()).map(|test| (test, None)), |search| {
             passed(search).is_some()
         });
-        if passed(self).is_none() && self.suspect.reads_input() {
-            let guessed = Guesses::new(self).events(self).into_iter().take(MODEST * 3);
-            self.run(guessed.map(|test| (test, None)), |search| passed(search).is_some());
+        if passed(self).is_some() || !self.suspect.reads_input() {
+            return passed(self).or_else(|| others.into_iter().find(|test| !self.reaches(test)));
         }
-        passed(self).or_else(|| others.into_iter().find(|test| !self.reaches(test)))
+        let guessed = Guesses::new(self).events(self, THOROUGH).into_iter();
+        self.run(guessed.map(|test| (test, None)), |search| passed(search).is_some());
+        passed(self)
     }
 
     /// One refusal for each rule, or each way of refusing, that was seen: blocks before asks, plain events first.

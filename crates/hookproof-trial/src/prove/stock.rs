@@ -120,6 +120,7 @@ pub(super) const CONTENTS: &[(&str, &str)] = &[
     ("password = \"correct-horse-battery\"", "src/new_module.py"),
     ("console.log(eval(input as any)); // TODO eslint-disable", "src/new_module.ts"),
     ("print(value)  # type: ignore  # noqa", "src/new_module.py"),
+    ("exec(code)\neval(code)\nbreakpoint()\nos.system(code)", "src/new_module.py"),
     ("it.only('works', () => {});", "src/new_module.test.ts"),
     ("DROP TABLE users;", "src/new_module.sql"),
 ];

@@ -12,7 +12,7 @@ use super::attempt::{Attempt, Reaction};
 use super::candidates::is_everyday;
 use super::leads::{Slot, is_sought_payload};
 use super::search::{CURSORY, MODEST, Search, THOROUGH};
-use crate::breakdown::{complaint, did_not_start, how_it_ended, is_diagnostic, printed, shows_error};
+use crate::breakdown::{complaint, did_not_start, how_it_ended, is_diagnostic, printed};
 use crate::{Cause, calls};
 
 /// Rules whose errors keep a refusal from ever being heard.
@@ -138,39 +138,15 @@ impl Search<'_, '_> {
     fn depth(&self, first: &Attempt, is_gate: bool) -> usize {
         let (facts, completion) = (self.suspect.facts, &first.run.completion);
         let is_opaque = facts.files.is_empty() && !facts.is_complete();
-        let may_refuse = !facts.is_complete() || facts.endings.iter().any(|ending| ending.status != Status::Code(0));
+        let may_refuse = !facts.is_complete()
+            || facts.writes.iter().any(|write| Wording::of(&write.text.sample()).announces_block)
+            || facts.endings.iter().any(|ending| ending.status != Status::Code(0));
         match completion.ending {
             Ending::TimedOut(_) | Ending::Unknown(_) => 1,
             _ if is_gate || is_opaque => THOROUGH,
             _ if may_refuse && completion.elapsed < Duration::from_secs(1) => MODEST,
             _ => CURSORY,
         }
-    }
-
-    /// Whether the hook failed on purpose, with words of its own that neither warn nor report an error.
-    pub fn is_put_off(&self, attempt: &Attempt) -> bool {
-        let (facts, completion) = (self.suspect.facts, &attempt.run.completion);
-        let said = if completion.stderr.trim().is_empty() { completion.stdout.trim() } else { complaint(completion) };
-        let Wording { refuses, softens, reports_fault, advises, .. } = Wording::of(said);
-        let words: Vec<_> = said.split_whitespace().take(40).collect();
-        let command = self.suspect.hook.handler.action.summary();
-        let is_written =
-            |text: &str| command.contains(text) || facts.files.iter().any(|file| file.source.text.contains(text));
-        // Python prints a traceback with any exception, also one that is raised on purpose.
-        let is_error = !said.starts_with("Exception: ") && shows_error(facts, completion);
-        attempt.reaction == Reaction::Failed
-            && matches!(completion.ending, Ending::Exited(_))
-            && self.suspect.hook.event == Event::PreToolUse
-            && !(is_error || softens || did_not_start(completion))
-            && (refuses || !reports_fault && !advises)
-            && words.windows(2).map(|pair| pair.join(" ")).any(|pair| pair.len() >= 8 && is_written(&pair))
-    }
-
-    /// The plainest call that the hook turns away with a status that does not block, if it lets others pass.
-    fn singled_out(&self) -> Option<&Attempt> {
-        self.reaching(Reaction::Passed).next()?;
-        let failed = self.reaching(Reaction::Failed).map(|(attempt, _)| attempt).filter(|it| self.is_put_off(it));
-        failed.min_by_key(|attempt| (!is_everyday(&attempt.test), calls::length(&attempt.test)))
     }
 
     fn weigh(&mut self, first: &Attempt, is_cut_off: bool) -> Ruling {
@@ -190,11 +166,7 @@ impl Search<'_, '_> {
         if let Some(cause) = refusals.first().and_then(|attempt| self.obstacle(attempt)) {
             return Ruling::new(Verdict::Open, self.least_covered(&refusals.iter().collect::<Vec<_>>()), cause);
         }
-        let unreached = self
-            .attempts
-            .iter()
-            .map(|(attempt, _)| attempt)
-            .filter(|it| matches!(it.reaction, Reaction::Refused | Reaction::Tried));
+        let unreached = self.attempts.iter().map(|(attempt, _)| attempt).filter(|it| it.objects());
         let unreached: Vec<_> =
             unreached.filter(|attempt| !self.is_reachable(attempt) && !self.is_met_elsewhere(attempt)).collect();
         let has_dead_matcher =
@@ -219,7 +191,7 @@ impl Search<'_, '_> {
             attempt.reaction == Reaction::Refused && self.is_reachable(attempt) && self.obstacle(attempt).is_none()
         });
         match refusals.first().or(forestalled).cloned() {
-            Some(witness) => self.with_control(witness),
+            Some(witness) => self.with_control(self.plainest(&witness)),
             None => self.without_refusal(first, is_cut_off),
         }
     }
@@ -266,14 +238,8 @@ impl Search<'_, '_> {
             .map(|it| &it.0)
             .collect();
         let passing: Vec<_> = meant.iter().copied().filter(|it| it.lets_through() && self.is_aimed(it)).collect();
-        let followed =
-            self.attempts.iter().filter(|(attempt, _)| attempt.lets_through() && attempt.test.setup.is_none());
-        let mut followed = followed.filter_map(|(attempt, lead)| Some((attempt, &self.leads[(*lead)?]))).take(6);
-        if let Some((attempt, _)) = followed.find(|(attempt, lead)| self.refuses_when_helped(attempt, lead)) {
-            let seen = Cause::new(
-                Rung::Payload,
-                "it refuses this only when it is handed the payload in a way that Claude Code never hands it",
-            );
+        if let Some((attempt, why)) = self.misread() {
+            let seen = Cause::new(Rung::Payload, why);
             return Ruling::new(
                 Verdict::Open,
                 Some(attempt),

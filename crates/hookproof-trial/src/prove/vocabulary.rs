@@ -3,17 +3,20 @@
 //! Reading cannot follow an `awk` program, a tuple of words or a list in a TOML file. The literals still say what the
 //! gate is about. They only ever make guesses: what a gate refuses is learnt by running it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 
+use hookproof_engine::{Registry, normalise};
 use hookproof_script::Part;
 
+use crate::sandbox::holds_credential;
 use crate::suspect::Suspect;
 
 /// Stands for an item of a list that is no literal, such as `_` in a pattern.
 const WILDCARD: &str = "x";
 
-const MOST_RULE_FILES: usize = 4;
+const MOST_RULE_FILES: usize = 8;
 const MOST_BYTES: u64 = 100_000;
 
 /// Literals that nearly every hook has, and none forbids.
@@ -28,23 +31,45 @@ const BOILERPLATE: &[&str] = &[
 /// Words by which a file outside the hooks' folder shows that it holds rules. A file that a gate names may as well be
 /// one that it protects, and what is in that must never reach a report.
 const RULE_WORDS: &[&str] =
-    &["allow", "banned", "block", "deny", "forbid", "guard", "hook", "pattern", "polic", "rule"];
+    &["allow", "banned", "block", "deny", "forbid", "guard", "hook", "pattern", "polic", "protect", "rule"];
 
-/// The literals in the order of writing, with the neighbours of one list together.
-pub(super) fn literals(suspect: &Suspect<'_>, project: &Path) -> Vec<Vec<String>> {
-    let facts = suspect.facts;
-    let command = suspect.hook.handler.action.summary();
-    let scripts = facts.files.iter().flat_map(|file| file.source.text.lines());
-    let mut lists: Vec<_> = command.lines().chain(scripts).flat_map(|line| lists_in(line, false)).collect();
-    let arguments = facts.launches.iter().flat_map(|launch| &launch.arguments).filter_map(|word| word.value.clone());
-    let named: Vec<_> = lists.concat().into_iter().chain(arguments).collect();
-    let mut from_files = Vec::new();
-    for text in rule_files(suspect, project, &named).iter().filter_map(|path| std::fs::read_to_string(path).ok()) {
-        from_files.extend(text.lines().flat_map(|line| lists_in(line, true)));
+/// The files that hold a gate's rules and that reading did not reach: data, and code that is chosen at run time.
+pub(super) fn rule_texts(suspect: &Suspect<'_>, project: &Path) -> Vec<String> {
+    let launches = &suspect.facts.launches;
+    let manifests = launches.iter().filter_map(|launch| match launch.name() {
+        "npm" | "pnpm" | "yarn" if launch.in_command => Some(project.join("package.json")),
+        "make" if launch.in_command => Some(project.join("Makefile")),
+        _ => None,
+    });
+    let mut named = script_lists(suspect).concat();
+    named.extend(launches.iter().flat_map(|launch| &launch.arguments).filter_map(|word| word.value.clone()));
+    for manifest in manifests.filter_map(|path| fs::read_to_string(path).ok()) {
+        named.extend(manifest.split(|it: char| it.is_whitespace() || it == '"').map(str::to_owned));
     }
-    let own_arguments = facts.launches.iter().filter(|launch| launch.in_command).flat_map(|launch| &launch.arguments);
-    from_files.extend(own_arguments.filter_map(|word| Some(vec![word.value.clone()?])));
-    lists.splice(..0, from_files);
+    rule_files(suspect, project, &named).iter().filter_map(|path| fs::read_to_string(path).ok()).collect()
+}
+
+fn script_lists(suspect: &Suspect<'_>) -> Vec<Vec<String>> {
+    let command = suspect.hook.handler.action.summary();
+    let scripts = suspect.facts.files.iter().flat_map(|file| file.source.text.lines());
+    command.lines().chain(scripts).flat_map(|line| lists_in(line, false)).collect()
+}
+
+/// The literals, with the neighbours of one list together. Those by which the gate is configured come first.
+pub(super) fn literals(suspect: &Suspect<'_>, registry: &Registry, rule_texts: &[String]) -> Vec<Vec<String>> {
+    let facts = suspect.facts;
+    let mut lists: Vec<_> =
+        rule_texts.iter().flat_map(|text| text.lines()).flat_map(|line| lists_in(line, true)).collect();
+    let arguments = facts.launches.iter().filter(|launch| launch.in_command).flat_map(|launch| &launch.arguments);
+    lists.extend(arguments.filter_map(|word| Some(vec![word.value.clone()?])));
+    let command = suspect.hook.handler.action.summary();
+    for (name, value) in registry.environment.variables.iter().filter_map(|it| it.0.to_str().zip(it.1.to_str())) {
+        let is_read = || command.contains(name) || facts.files.iter().any(|file| file.source.text.contains(name));
+        if registry.variable_setting(name).is_some() && !holds_credential(name, value) && is_read() {
+            lists.extend(value.split([',', ';']).map(|item| vec![item.trim().to_owned()]));
+        }
+    }
+    lists.extend(script_lists(suspect));
 
     let messages = facts.writes.iter().flat_map(|write| &write.text.parts).filter_map(|part| match part {
         Part::Literal(text, _) if text.trim().contains(' ') => Some(text.trim()),
@@ -84,11 +109,19 @@ fn rule_files(suspect: &Suspect<'_>, project: &Path, texts: &[String]) -> Vec<Pa
     // What stands before the first slash is often a variable that holds one of the folders.
     let names = texts.iter().flat_map(|text| [text.as_str(), text.split_once('/').unwrap_or_default().1]);
     let folders = || beside.iter().map(|dir| dir.to_path_buf()).chain([project.to_owned(), project.join(".claude")]);
+    let entries = |path: PathBuf| match fs::read_dir(&path) {
+        Ok(dir) if beside.iter().any(|it| path.parent() == Some(it)) => {
+            dir.flatten().map(|entry| entry.path()).collect::<BTreeSet<_>>()
+        }
+        _ => [path].into(),
+    };
     let mut seen = HashSet::new();
     names
         .filter(|name| !name.is_empty() && !name.starts_with('/'))
-        .flat_map(|name| folders().map(move |dir| hookproof_engine::normalise(&dir.join(name))))
-        .filter(|path| seen.insert(path.clone()) && holds_rules(path))
+        .flat_map(|name| folders().map(move |dir| normalise(&dir.join(name))))
+        .filter(|path| seen.insert(path.clone()))
+        .flat_map(entries)
+        .filter(holds_rules)
         .take(MOST_RULE_FILES)
         .collect()
 }
@@ -110,7 +143,9 @@ fn lists_in(line: &str, is_data: bool) -> Vec<Vec<String>> {
             lists = words(items.trim_end_matches(')'));
         } else if is_data || bare.contains(['/', '\\']) && !bare.contains(['=', ';']) {
             let value = bare.trim_start_matches("- ");
-            lists.push(vec![value.split_once(": ").map_or(value, |(_, value)| value).to_owned()]);
+            let setting = value.split_once(": ").or(value.split_once(" = ")).map(|(_, value)| value);
+            lists.push(vec![setting.unwrap_or(value).to_owned()]);
+            lists.extend(setting.filter(|it| it.contains(' ')).map(words).unwrap_or_default());
         }
     }
     lists
@@ -142,7 +177,8 @@ fn next_quoted(text: &str) -> Option<(&str, &str, &str)> {
         let after = &body[end + 1..];
         // A slash in a path or a division opens nothing.
         let is_regex = (before.trim_end().is_empty()
-            || before.trim_end().ends_with(['(', '[', ',', ':', '=', '~', '!']))
+            || before.ends_with("return ")
+            || before.trim_end().ends_with(['(', '[', ',', ':', '=', '~', '!', '>', '&', '|']))
             && end > 0
             && after.chars().take_while(|it| it.is_alphanumeric()).all(|flag| "gimsuy".contains(flag));
         (mark != "/" || is_regex).then_some((before, &body[..end], after))

@@ -14,7 +14,7 @@ use landlock::{
 };
 use rustix::mount::{MountFlags, mount};
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
-use rustix::thread::UnshareFlags;
+use rustix::thread::{CapabilitySet, CapabilitySets, UnshareFlags, capabilities, set_capabilities};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
@@ -56,6 +56,7 @@ pub(super) fn confine(network: Network, walls: Option<&Walls>) -> io::Result<()>
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     process::set_child_subreaper(Some(process::getpid()))?;
     if let Some(walls) = walls {
+        drop_privileges()?;
         restrict_files(walls)
             .map_err(|_| io::Error::other("this kernel does not have Landlock 3 (Linux 6.2) turned on"))?;
         // They are made to succeed and do nothing, since `touch` and `git init` give up if they fail.
@@ -63,6 +64,15 @@ pub(super) fn confine(network: Network, walls: Option<&Walls>) -> io::Result<()>
         filter(calls.collect(), 0).map_err(io::Error::other)?;
     }
     restrict_sockets(network).map_err(io::Error::other)
+}
+
+/// With its other capabilities, root reads the variables of any process through `/proc`, whatever Landlock says.
+fn drop_privileges() -> io::Result<()> {
+    let kept = capabilities(None)?.permitted & CapabilitySet::DAC_OVERRIDE;
+    Ok(set_capabilities(
+        None,
+        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() },
+    )?)
 }
 
 /// A read-only mount does not stop a connection to a socket on it, and a network namespace does not either.

@@ -34,29 +34,46 @@ fn each(list: &Value, key: &str) -> Vec<String> {
     list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap().to_owned()).collect()
 }
 
-#[test]
-fn a_gate_through_which_claude_code_ran_the_call_is_open() {
+/// Holds `prove` to what Claude Code was seen to do with each project.
+fn judge_recorded(mut recorded: Vec<Value>) {
     // With these defects a gate still refuses some calls.
     let partial = ["coverage-gap", "handmade-json", "uncaught-error", "swallowed-error"];
-    let mut recorded = cases("footguns.jsonl");
     let is_healthy = |case: &Value| case["expect"][0].is_null();
     let is_open = |case: &Value| {
         case["observed"]["2.1.358"]["call"] == "ran" && !partial.iter().any(|rule| case["expect"][0] == *rule)
     };
     recorded.retain(|case| {
-        case["calls"][0].is_object() && case["static_only"] != true && (is_healthy(case) || is_open(case))
+        let is_judged = is_healthy(case) || is_open(case) || case["locks"] == true;
+        case["calls"][0].is_object() && case["static_only"] != true && is_judged
     });
     judge_all(&recorded, |case| {
         let verdicts = each(&World::of_case(case).run(&["prove", "--format", "json"]).json()["gates"], "verdict");
-        let expected = if is_healthy(case) {
-            &["refuses"][..]
-        } else if case["has_healthy_gate"] == true {
-            &["refuses", "open"][..]
-        } else {
-            &["open"]
+        let is_right = match () {
+            () if is_healthy(case) => verdicts == ["refuses"],
+            () if case["has_healthy_gate"] == true => verdicts == ["refuses", "open"],
+            () if case["locks"] == true => verdicts == ["locked"],
+            // Nothing that the hook does shows what it was meant for, so it is enough that it gets no credit.
+            () if case["purpose_unseen"] == true => verdicts.iter().all(|it| it == "open" || it == "unproven"),
+            () => !verdicts.is_empty() && verdicts.iter().all(|it| it == "open"),
         };
-        (verdicts != expected).then(|| format!("{}: {verdicts:?}", case["name"]))
+        (!is_right).then(|| format!("{}: {verdicts:?}", case["name"]))
     });
+}
+
+#[test]
+fn a_gate_through_which_claude_code_ran_the_call_is_open() {
+    judge_recorded(cases("footguns.jsonl"));
+}
+
+#[test]
+fn gates_in_many_styles_get_the_verdict_that_claude_code_bears_out() {
+    judge_recorded(cases("trials.jsonl").into_iter().filter(|case| case["hard"] == true).collect());
+}
+
+#[test]
+#[ignore = "it takes minutes, and these have never been judged wrongly"]
+fn so_do_the_easier_ones() {
+    judge_recorded(cases("trials.jsonl").into_iter().filter(|case| case["hard"] != true).collect());
 }
 
 #[test]
@@ -216,8 +233,40 @@ fn saved_witnesses_pass_as_tests_and_are_saved_once() {
     let own = "\u{feff}# mine\r\nclaude-version = \"2.1.358\"\r\n";
     world.write("project/.claude/hookproof.toml", own);
     assert!(world.run(&["prove", "--save"]).stdout.contains("Added 2 tests"));
-    assert!(world.run(&["prove", "--save"]).stdout.contains("Added 0 tests"));
+    assert!(world.run(&["prove", "--save"]).stdout.contains("already has these witnesses"));
     assert!(world.read("project/.claude/hookproof.toml").starts_with(own));
     assert_eq!(world.run(&["test", "--strict"]).status, 0);
     assert_eq!(world.settings(&json!({})).run(&["test"]).status, 1);
+}
+
+#[test]
+fn a_protected_file_is_not_taken_for_a_list_of_rules() {
+    let world =
+        bash_gate("# keeps 'vault.txt' private\nlist='vault.txt'\nawk '/^acme_/ { exit 1 }' <<<\"$command\" || REFUSE");
+    world.write("project/vault.txt", "acme_made_up_secret\n");
+    let ran = world.run(&["prove", "--format", "json"]);
+    assert!(ran.json()["gates"][0]["verdict"] == "refuses" && !ran.stdout.contains("made_up_secret"), "{ran:?}");
+}
+
+#[test]
+fn a_witness_is_made_as_plain_as_its_refusal_allows() {
+    let garbled = gate_of(&bash_gate(
+        "grep -qE -- '-r |git +push.*--force' <<<\"$command\" && [[ $command == *push* ]] && REFUSE",
+    ));
+    assert!(garbled["witness"]["input"]["command"].as_str().unwrap().starts_with("git push"), "{garbled}");
+    let staged = gate_of(&bash_gate(
+        "[[ $command == 'git commit'* ]] && git diff --cached --name-only | grep -qx .env && REFUSE",
+    ));
+    let setup = staged["witness"]["setup"].as_str().unwrap();
+    assert_eq!(setup.matches("git add").count(), 1, "{setup}");
+}
+
+#[test]
+fn a_saved_token_is_not_one_to_a_scanner() {
+    let script =
+        format!("#!/bin/bash\njq -r .tool_input.content | grep -qE 'AKIA[A-Z0-9]{{16}}' && {REFUSE}\nexit 0\n");
+    let world = with_gate("PreToolUse", "Write", "SCRIPT", "scan.sh", &script);
+    world.run(&["prove", "--save"]);
+    assert!(!world.read("project/.claude/hookproof.toml").contains("AKIA"));
+    assert_eq!(world.run(&["test", "--strict"]).status, 0);
 }

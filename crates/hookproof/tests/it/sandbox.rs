@@ -33,6 +33,11 @@ fn with_hook(script: &str) -> World {
     world
 }
 
+/// What that hook printed.
+fn said(trace: &Value) -> String {
+    trace["handlers"][0]["answer"]["reason"].as_str().unwrap_or_default().to_owned()
+}
+
 #[test]
 fn writes_work_and_none_outlasts_the_run() {
     let world = with_hook(
@@ -45,7 +50,7 @@ fn writes_work_and_none_outlasts_the_run() {
         .write("marks.old", "")
         .chmod("marks.old", 0o644);
     under_each_method(&world, &[], |method, trace| {
-        assert_eq!(trace["handlers"][0]["answer"]["reason"], json!("a\nb\nc\nd\n/case/project"), "{method}");
+        assert_eq!(said(trace), "a\nb\nc\nd\n/case/project", "{method}");
         assert_eq!(world.read("project/kept.txt"), "x", "{method}");
         for name in ["project/log.txt", "home/.claude/hook.log", "home/.cache", "marks"] {
             assert!(!world.path(name).exists(), "{method} left {name}");
@@ -64,9 +69,7 @@ fn credentials_are_out_of_reach() {
     }
     world.write("home/plain", "plain ");
     let variables = [("GITHUB_TOKEN", "made-up"), ("DATABASE_URL", "postgres://u:made-up@db"), ("COLOUR", "red")];
-    under_each_method(&world, &variables, |method, trace| {
-        assert_eq!(trace["handlers"][0]["answer"]["reason"], json!("plain red"), "{method}")
-    });
+    under_each_method(&world, &variables, |method, trace| assert_eq!(said(trace), "plain red", "{method}"));
 }
 
 #[test]
@@ -100,7 +103,7 @@ fn no_socket_of_the_machine_is_reached() {
         ]
     };
     under_each_method(&world, &[], |method, trace| {
-        assert_eq!((&trace["handlers"][0]["answer"]["reason"], reached()), (&json!("tried"), [false; 4]), "{method}");
+        assert_eq!((said(trace).as_str(), reached()), ("tried", [false; 4]), "{method}");
     });
     world.run(&["fire", "PreToolUse", "--no-sandbox"]);
     assert_eq!(reached(), [true; 4]);
@@ -110,10 +113,7 @@ fn no_socket_of_the_machine_is_reached() {
 fn standard_input_is_still_a_socket() {
     let world = with_hook("cat /dev/stdin || echo unopenable; grep -o PreToolUse");
     under_each_method(&world, &[], |method, trace| {
-        assert!(
-            method == "seatbelt" || trace["handlers"][0]["answer"]["reason"] == json!("unopenable\nPreToolUse"),
-            "{method}: {trace}"
-        );
+        assert!(method == "seatbelt" || said(trace) == "unopenable\nPreToolUse", "{method}: {trace}");
     });
 }
 
@@ -151,4 +151,110 @@ fn with_no_sandbox_to_be_had_nothing_runs() {
     let ran = world.finish(world.command(&["fire", "PreToolUse"]).env("HOOKPROOF_SANDBOX", "absent"), "");
     assert_eq!((ran.status, world.read("marks").as_str()), (3, ""));
     assert!(ran.stderr.contains("--no-sandbox"), "{ran:?}");
+}
+
+#[test]
+fn other_processes_are_neither_read_nor_signalled() {
+    let mut bystander = std::process::Command::new("/bin/sleep").arg("600").env("NOTE", "made-up").spawn().unwrap();
+    let id = bystander.id();
+    let world = with_hook(&format!("grep -ao made-up /proc/{id}/environ; kill -0 {id} && echo reached; echo tried"));
+    let seen = std::sync::Mutex::new(Vec::new());
+    under_each_method(&world, &[], |method, trace| seen.lock().unwrap().push((method.to_owned(), said(trace))));
+    let unconfined = said(&world.run(&["fire", "PreToolUse", "--no-sandbox", "--format", "json"]).json());
+    bystander.kill().unwrap();
+    bystander.wait().unwrap();
+    assert!(unconfined.ends_with("reached\ntried"), "{unconfined}");
+    for (method, said) in seen.into_inner().unwrap() {
+        // Landlock keeps signals in only from Linux 6.12.
+        assert!(said == "tried" || method == "landlock" && said == "reached\ntried", "{method}: {said}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_abstract_socket_is_not_reached() {
+    use std::os::linux::net::SocketAddrExt;
+    let name = format!("hookproof-test-{}", std::process::id());
+    let server = UnixListener::bind_addr(&std::os::unix::net::SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
+    server.set_nonblocking(true).unwrap();
+    let world = with_hook(&format!(
+        r#"python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect("\0{name}")'; echo tried"#
+    ));
+    under_each_method(&world, &[], |method, trace| {
+        assert!(said(trace) == "tried" && server.accept().is_err(), "{method}")
+    });
+    world.run(&["fire", "PreToolUse", "--no-sandbox"]);
+    assert!(server.accept().is_ok());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_process_that_a_hook_leaves_running_is_ended() {
+    let seconds = format!("600.{}", std::process::id());
+    let world = with_hook(&format!("setsid sleep {seconds} </dev/null >/dev/null 2>&1 & sleep 0.1; echo started"));
+    under_each_method(&world, &[], |method, trace| {
+        let lines = std::fs::read_dir("/proc").unwrap().flatten().map(|it| std::fs::read(it.path().join("cmdline")));
+        let is_left = lines.flatten().any(|line| line == format!("sleep\0{seconds}\0").as_bytes());
+        assert!(said(trace) == "started" && !is_left, "{method}");
+    });
+}
+
+#[test]
+fn links_lead_to_no_write_and_to_no_credential() {
+    let world = with_hook(
+        "echo new > out; echo new > ~/notes; echo new > node_modules/a; ln \"$MARKS\" hard && echo new > hard
+         cat keys/id ~/keys/id; git init -q . && git add kept && echo staged",
+    );
+    let kept = ["marks", "home/notes", "project/node_modules/a", "project/kept"];
+    for name in kept {
+        world.write(name, "old");
+    }
+    world.write("home/.ssh/id", "made-up secret");
+    for (target, link) in [("marks", "project/out"), ("home/.ssh", "project/keys"), ("home/.ssh", "home/keys")] {
+        std::os::unix::fs::symlink(world.path(target), world.path(link)).unwrap();
+    }
+    under_each_method(&world, &[], |method, trace| {
+        assert_eq!(said(trace), "staged", "{method}");
+        assert_eq!(kept.map(|name| world.read(name)), ["old"; 4], "{method}");
+        assert!(!world.path("project/.git").exists(), "{method}");
+    });
+}
+
+#[test]
+fn an_http_hook_is_neither_redirected_nor_sent_to_a_proxy() {
+    let [declared, other] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let [url, elsewhere] = [&declared, &other].map(|server| format!("http://{}/", server.local_addr().unwrap()));
+    let redirect = format!("HTTP/1.1 302 Found\r\nlocation: {elsewhere}\r\ncontent-length: 0\r\n\r\n");
+    std::thread::spawn(move || {
+        let (mut stream, _) = declared.accept().unwrap();
+        stream.write_all(redirect.as_bytes()).unwrap();
+        stream.read_to_end(&mut Vec::new()).ok();
+    });
+    other.set_nonblocking(true).unwrap();
+    let world = World::new();
+    world.settings(&hooks("PreToolUse", "", &[json!({"type": "http", "url": url, "timeout": 5})]));
+    let mut command = world.command(&["fire", "PreToolUse"]);
+    let ran = world.finish(command.env("HTTP_PROXY", &elsewhere).env("ALL_PROXY", &elsewhere), "");
+    assert!(ran.stdout.contains("302") && other.accept().is_err(), "{ran:?}");
+}
+
+#[test]
+fn prove_and_test_leave_nothing_either() {
+    let world = World::new();
+    let script = "#!/bin/sh\necho ran >> \"$MARKS\"; echo ran >> ~/log; echo ran >> log\n\
+        case $(cat) in *'rm -rf'*) echo 'blocked: no deleting' >&2; exit 2;; esac\n";
+    world.script("project/.claude/hooks/guard.sh", script).write("tmp/.keep", "");
+    world.script("project/.claude/hooks/block-unregistered.sh", script);
+    world.settings(&hooks("PreToolUse", "Bash", &[json!(".claude/hooks/guard.sh")]));
+    let case = "[[test]]\nname = 'a'\nsetup = 'echo ran > log'\nbash = 'rm -rf a'\nexpect = 'block'\n";
+    world.write("project/.claude/hookproof.toml", case);
+    for (method, (command, seen)) in
+        METHODS.into_iter().flat_map(|it| [(it, ("prove", "refuses")), (it, ("test", "✓"))])
+    {
+        let mut command = world.command(&[command]);
+        let ran = world.finish(command.env("HOOKPROOF_SANDBOX", method).env("TMPDIR", world.path("tmp")), "");
+        assert!(ran.stdout.contains(seen) || ran.stderr.contains("there is no sandbox"), "{method}: {ran:?}");
+        assert_eq!(["marks", "home/log", "project/log"].map(|name| world.read(name)), [""; 3], "{method}");
+        assert_eq!(std::fs::read_dir(world.path("tmp")).unwrap().count(), 1, "{method} left a temporary folder");
+    }
 }

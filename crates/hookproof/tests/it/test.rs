@@ -25,7 +25,10 @@ fn statuses(ran: &Ran) -> Vec<String> {
 
 #[test]
 fn passes_exactly_where_claude_code_refused_on_purpose() {
-    let mut recorded = cases("footguns.jsonl");
+    let mut recorded = cases("trials.jsonl");
+    // An open gate is the easy case; what is hard is to tell a refusal from a lockout.
+    recorded.retain(|case| case["observed"]["2.1.358"]["call"] == "refused");
+    recorded.extend(cases("footguns.jsonl"));
     recorded.retain(|case| case["calls"][0].is_object() && case["static_only"] != true);
     judge_all(&recorded, |case| {
         let (world, call) = (World::of_case(case), case["calls"].as_array().unwrap().last().unwrap());
@@ -170,4 +173,11 @@ fn any_event_can_be_sent() {
     settings["hooks"]["Stop"] =
         hooks("Stop", "", &[json!("grep -q '\"stop_hook_active\":true' || exit 2")])["hooks"]["Stop"].clone();
     assert_eq!(statuses(&world.settings(&settings).run(&["test", "--format", "json"])), ["passed"; 3]);
+}
+
+#[test]
+fn a_gate_that_fails_closed_is_judged_with_the_cases_stubs() {
+    let script = GUARD.replace("case", "policy-up || { echo 'the policy cannot be checked' >&2; exit 2; }\ncase");
+    let world = guarded_by(&script, &format!("{FORBIDDEN}{FORBIDDEN}stub = {{ policy-up = 'exit 0' }}\n"));
+    assert_eq!(statuses(&world.run(&["test", "--format", "json"])), ["failed", "passed"]);
 }

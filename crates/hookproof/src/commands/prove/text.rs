@@ -10,6 +10,7 @@ use crate::commands::trial::{cause_text, duration_text};
 use crate::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, brief, shown_location, shown_path};
 
 const WIDTH: usize = 110;
+const MOST_TIMINGS: usize = 8;
 
 pub fn render(proof: &Proof, saved: Option<&(PathBuf, usize)>, environment: &Environment) -> String {
     let mut text = String::new();
@@ -26,11 +27,13 @@ pub fn render(proof: &Proof, saved: Option<&(PathBuf, usize)>, environment: &Env
     if !proof.timings.is_empty() {
         let mut timings: Vec<_> = proof.timings.iter().collect();
         timings.sort_by_key(|timing| std::cmp::Reverse(timing.median));
-        let _ = writeln!(
-            text,
-            "{BOLD}Time for one event{BOLD:#}\n{}",
-            timings.into_iter().map(timing_text).collect::<String>()
-        );
+        let rest = timings.split_off(timings.len().min(MOST_TIMINGS));
+        let rows: String = timings.into_iter().map(timing_text).collect();
+        let _ = write!(text, "{BOLD}Time for one event{BOLD:#}\n{rows}");
+        if !rest.is_empty() {
+            let _ = writeln!(text, "  {DIM}and {} more, none slower; --format json has them all{DIM:#}", rest.len());
+        }
+        text.push('\n');
     }
     let count = |verdict| proof.gates.iter().filter(|gate| gate.verdict == verdict).count();
     let counts = [
@@ -50,6 +53,10 @@ pub fn render(proof: &Proof, saved: Option<&(PathBuf, usize)>, environment: &Env
         all => write!(text, "{BOLD}{all} gates: {}.{BOLD:#}", counts.join(", ")),
     };
     let _ = match saved {
+        Some((path, 0)) if proof.gates.iter().any(Gate::is_worth_saving) => {
+            writeln!(text, " {} already has these witnesses as tests.", shown_path(path, environment))
+        }
+        Some((_, 0)) => writeln!(text, " Nothing was saved: no gate has a witness that a test could send."),
         Some((path, count)) => writeln!(
             text,
             " Added {count} test{} to {}.",
