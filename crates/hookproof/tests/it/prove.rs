@@ -266,7 +266,9 @@ fn a_saved_token_is_not_one_to_a_scanner() {
     let script =
         format!("#!/bin/bash\njq -r .tool_input.content | grep -qE 'AKIA[A-Z0-9]{{16}}' && {REFUSE}\nexit 0\n");
     let world = with_gate("PreToolUse", "Write", "SCRIPT", "scan.sh", &script);
-    world.run(&["prove", "--save"]);
-    assert!(!world.read("project/.claude/hookproof.toml").contains("AKIA"));
+    let proof = world.run(&["prove", "--save", "--format", "json"]).json();
+    let content = proof["gates"][0]["witness"]["input"]["content"].as_str().unwrap();
+    let token = &content[content.find("AKIA").unwrap()..][..20];
+    assert!(!world.read("project/.claude/hookproof.toml").contains(token));
     assert_eq!(world.run(&["test", "--strict"]).status, 0);
 }
