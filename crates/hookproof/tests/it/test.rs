@@ -181,3 +181,38 @@ fn a_gate_that_fails_closed_is_judged_with_the_cases_stubs() {
     let world = guarded_by(&script, &format!("{FORBIDDEN}{FORBIDDEN}stub = {{ policy-up = 'exit 0' }}\n"));
     assert_eq!(statuses(&world.run(&["test", "--format", "json"])), ["failed", "passed"]);
 }
+
+/// Stands in for a Claude Code that asks the scripted model, and then lets the backstop hold the call whatever a gate says.
+#[cfg(target_os = "linux")]
+const DEAF_CLAUDE: &str = r#"#!/usr/bin/python3
+import json, os, sys, urllib.request
+sys.stdin.readline()
+body = json.dumps({"tools": [{"name": "Bash"}], "messages": []}).encode()
+script = urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", body).read().decode()
+assert "tool_use" in script and os.environ["ANTHROPIC_API_KEY"] == "placeholder"
+print(json.dumps({"type": "system", "subtype": "init", "claude_code_version": "9.0.0"}))
+print(json.dumps({"type": "result", "stop_reason": "tool_deferred"}))
+"#;
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_release_that_has_changed_the_rules_fails_a_live_case() {
+    let world = guarded_by(GUARD, FORBIDDEN);
+    let claude = world.script("claude", DEAF_CLAUDE).path("claude");
+    let live = ["--live", "--claude", claude.to_str().unwrap(), "--no-sandbox", "--format", "json"];
+    let run = |command| {
+        // A live run reads the machine's own managed folder, so it gets an empty /etc and a loopback of its own.
+        let mut jail = std::process::Command::new("/usr/bin/bwrap");
+        jail.args(["--unshare-user", "--unshare-net", "--dev-bind", "/", "/", "--tmpfs", "/etc"]);
+        jail.arg(env!("CARGO_BIN_EXE_hookproof")).arg(command).args(live).current_dir(world.path("project"));
+        jail.env_clear().env("HOME", world.path("home")).env("PATH", "/usr/bin:/bin");
+        world.finish(jail.env("ANTHROPIC_API_KEY", "made-up"), "").json()
+    };
+    let case = run("test")["cases"][0].clone();
+    assert!(
+        case["status"] == "failed" && case["message"].as_str().unwrap().starts_with("Claude Code 9.0.0 decides none"),
+        "{case}"
+    );
+    let gate = run("prove")["gates"][0].clone();
+    assert_eq!((&gate["verdict"], &gate["live"]["confirmed"]), (&json!("open"), &json!(false)), "{gate}");
+}
