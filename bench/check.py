@@ -23,6 +23,27 @@ if path.endswith(".env"):
 LOGGER = """const call = JSON.parse(require("fs").readFileSync(0, "utf8"));
 require("fs").appendFileSync("edits.log", `${call.tool_input.file_path}\\n`);
 """
+SHELL_RULE = """if [[ "$command" == *"toolNUMBER --force"* ]]; then
+  echo "no toolNUMBER" >&2
+  exit 2
+fi
+"""
+PYTHON_RULE = """if "toolNUMBER" in path:
+    print("no toolNUMBER", file=sys.stderr)
+    sys.exit(2)
+"""
+NODE_RULE = """if (/toolNUMBER --force/.test(call.tool_input.command)) {
+  console.error("no toolNUMBER");
+  process.exit(2);
+}
+"""
+# For each script: its interpreter, its first lines, and the rule that is repeated after them.
+LONG_GATES = {
+    "gate.sh": ("bash", SHELL_GATE, SHELL_RULE),
+    "gate.py": ("python3", PYTHON_GATE.replace("file_path", "command"), PYTHON_RULE),
+    "gate.js": ("node", LOGGER.splitlines(keepends=True)[0], NODE_RULE),
+    "gate.ts": ("npx tsx", LOGGER.splitlines(keepends=True)[0].replace("call =", "call: any ="), NODE_RULE),
+}
 HOOKS = '"$CLAUDE_PROJECT_DIR"/.claude/hooks'
 FOUND_FAULTS_OR_NOT = (0, 1)
 
@@ -58,14 +79,14 @@ def measure(world: World, peers: Mapping[str, str]) -> None:
         write_small_project(world, f"many/{number}")
     time_check(world, "`check --recursive`, 1,000 such projects", "many", "--recursive")
 
-    for lines in (1000, 10_000):
-        rules = (
-            f'if [[ "$command" == *"tool{n} --force"* ]]; then\n  echo "no tool{n}" >&2\n  exit 2\nfi\n'
-            for n in range(lines // 4)
-        )
-        write_small_project(world, f"long{lines}")
-        world.write(f"long{lines}/.claude/hooks/shell.sh", SHELL_GATE + "".join(rules), executable=True)
-        time_check(world, f"`check`, a gate of {lines:,} lines", f"long{lines}")
+    for name, (interpreter, head, rule) in LONG_GATES.items():
+        for lines in (1000, 10_000):
+            folder = f"long-{lines}-{name}"
+            rules = (rule.replace("NUMBER", str(number)) for number in range(lines // rule.count("\n")))
+            world.write(f"{folder}/.claude/hooks/{name}", head + "".join(rules))
+            hooks = {"PreToolUse": [group("Bash", [f"{interpreter} {HOOKS}/{name}"])]}
+            world.write(f"{folder}/.claude/settings.json", {"hooks": hooks})
+            time_check(world, f"`check`, {name} of {lines:,} lines", folder)
 
     for handlers in (100, 1000):
         groups = [group(f"mcp__server{n}__.*", [f"{HOOKS}/shell.sh {n}"]) for n in range(handlers)]

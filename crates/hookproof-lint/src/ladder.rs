@@ -141,16 +141,20 @@ impl Row {
 }
 
 impl Target<'_> {
-    /// The name of the script that it starts, or else its command, URL or prompt.
+    /// The name of the script that it starts, with its first arguments, or else its command, URL or prompt.
     pub fn name(&self) -> String {
         if let Some(OwnHook::Gate(_)) = OwnHook::of(&self.hook.handler) {
             return "hookproof gate".to_owned();
         }
         let launches = self.facts.launches.iter().filter(|launch| launch.in_command);
-        let mut paths = launches.filter_map(|launch| launch.target().path.as_deref());
+        let mut paths = launches.filter_map(|launch| Some((launch.target().path.as_deref()?, launch)));
         let script =
-            paths.rfind(|path| path.extension().is_some() || self.facts.files.iter().any(|it| it.path == *path));
-        script.map_or_else(|| self.hook.handler.action.summary(), |path| file_name(path).to_owned())
+            paths.rfind(|(path, _)| path.extension().is_some() || self.facts.files.iter().any(|it| it.path == *path));
+        let Some((path, launch)) = script else { return self.hook.handler.action.summary() };
+        // One dispatcher may stand behind many hooks, which only its argument tells apart.
+        let arguments = launch.arguments.iter().filter_map(|word| word.value.as_deref()?.rsplit(['/', '=']).next());
+        let is_name = |word: &&str| word.starts_with(char::is_alphabetic) && !word.contains(char::is_whitespace);
+        std::iter::once(file_name(path)).chain(arguments.filter(is_name).take(2)).collect::<Vec<_>>().join(" ")
     }
 
     /// Why some of its code was not read, as a clause.

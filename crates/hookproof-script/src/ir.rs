@@ -136,6 +136,8 @@ pub(crate) struct Function {
     pub takes_receiver: bool,
     /// Whether reading it as a member calls it.
     pub is_getter: bool,
+    /// Whether it is declared `async` in JavaScript.
+    pub is_async: bool,
 }
 
 #[derive(Debug)]

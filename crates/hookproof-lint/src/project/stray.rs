@@ -87,7 +87,15 @@ impl Project {
             return Vec::new();
         }
         reached = reached.iter().map(|path| real_path(path)).collect();
-        candidates.retain(|(_, path)| reached.insert(real_path(path)));
+        // TypeScript is in use if its build is.
+        let built: HashSet<_> = reached
+            .iter()
+            .filter(|path| file_name(path).ends_with("js"))
+            .filter_map(|path| Some(path.file_stem()?.to_owned()))
+            .collect();
+        let is_built =
+            |path: &Path| file_name(path).ends_with("ts") && path.file_stem().is_some_and(|stem| built.contains(stem));
+        candidates.retain(|(_, path)| reached.insert(real_path(path)) && !is_built(path));
         let users = self.possible_users();
         let mut strays: Vec<_> =
             candidates.iter().filter_map(|(owner, path)| self.stray(owner, path, &users)).collect();

@@ -118,7 +118,9 @@ fn runs_something(value: &Value) -> bool {
                 || runs_something(value)
         }),
         Value::Array(items) => items.iter().any(runs_something),
-        Value::String(text) => [".sh", ".py", ".js", ".ts"].iter().any(|extension| text.ends_with(extension)),
+        Value::String(text) => {
+            [".sh", ".py", ".js", ".ts"].iter().any(|extension| text.ends_with(extension)) && !text.contains('*')
+        }
         _ => false,
     }
 }

@@ -5,9 +5,10 @@ use std::path::Path;
 use hookproof_config::settings::locate_in_string;
 use hookproof_engine::ToolKind;
 use hookproof_script::{
-    Language, OutsideRead, PatternKind, Reach, Span, StdinRead, StdinReadKind, Subject, Termination,
+    Language, OutsideRead, PatternKind, Reach, ReadMistake, Span, StdinRead, StdinReadKind, Subject, Termination,
 };
 
+use super::unknown_payload_field::is_only_way;
 use crate::fix::script::{Edits, after, before, find_in, with_blanks, with_quotes};
 use crate::{Check, Death, Edit, Example, Fix, Report, Rule, Rung, Severity, Target};
 
@@ -52,6 +53,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
     check_variables(target, report);
     check_placeholder(target, report);
     check_idle(target, report);
+check_mistakes(target, report);
     let mut seen = HashSet::new();
     let reads = &target.facts.stdin_reads;
     // One finding of a kind stands for a file's others, which have the same cause and the same cure.
@@ -110,6 +112,23 @@ fn check(target: &Target<'_>, report: &mut Report) {
         if let StdinReadKind::Again(first) = &read.kind {
             finding.related(target.locate(first), "read here");
         }
+    }
+}
+
+/// The payload has come in, and is not yet in a form that has fields.
+fn check_mistakes(target: &Target<'_>, report: &mut Report) {
+    if let Some((read, mistake)) = target.facts.field_reads.iter().find_map(|read| Some((read, read.mistake?))) {
+        let (cause, help) = match mistake {
+            ReadMistake::Unparsed => ("the payload is still text here", "parse it as JSON first"),
+            ReadMistake::Unawaited => {
+                ("the payload is still a promise here", "put `await` before the call that reads it")
+            }
+            ReadMistake::Attribute => ("the parsed payload is a dictionary", "read it by its key"),
+        };
+        report
+            .error(target.locate(&read.at), format!("{cause}, so it has no `{}`", read.field))
+            .help(help)
+            .kills(is_only_way(target, read).then_some(Death::NeverBlocks));
     }
 }
 
@@ -252,7 +271,7 @@ fn expected_field(target: &Target<'_>, read: &OutsideRead, is_used: bool) -> Opt
             .filter_map(|test| test.pattern())
     };
     if read.is_argument() {
-        let takes_options = patterns().any(|pattern| pattern.text.starts_with('-'));
+        let takes_options = patterns().any(|pattern| pattern.text.starts_with('-') && pattern.kind != PatternKind::Contains);
         let is_sought = read.name == "1" && is_used && !takes_options;
         return if is_parsed { Some(whole_or_input()) } else { primary.filter(|_| is_sought) };
     }

@@ -5,7 +5,7 @@ use hookproof_script::{Ending, Language, Span, Status, Stream, Write};
 
 use crate::fix::answer::reshaped;
 use crate::fix::script::{with_blanks, with_quotes};
-use crate::{Check, Edit, Example, Fix, Reading, Report, Rule, Rung, Target};
+use crate::{Check, Edit, Example, Fix, Reading, Report, Rule, Rung, Target, Verdict};
 
 pub static RULE: Rule = Rule {
     name: "reason-lost",
@@ -34,6 +34,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let objections = target.intent.endings(facts).filter(|(_, reading, refuses)| {
         reading.answer.reason.is_some()
             && reading.answer.decision != Decision::Ask
+            && reading.verdict() != Some(Verdict::Ask)
             && reading.answer.failure.is_none()
             && (*refuses || !target.hook.event.has_veto() || !reading.plain.is_empty())
     });

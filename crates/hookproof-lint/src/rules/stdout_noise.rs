@@ -33,7 +33,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let mut is_ever_clean = HashMap::new();
     for (_, reading, _, answers) in &endings {
         *is_ever_clean.entry(reading.attempts[answers[0]].write).or_default() |=
-            reading.plain.is_empty() && answers.len() == 1;
+            noise_of(target, reading).next().is_none() && answers.len() == 1;
     }
     let death = (target.intent.is_gate && !target.intent.can_refuse()).then_some(Death::NeverBlocks);
     let mut seen = HashSet::new();
@@ -50,7 +50,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
                 .as_ref()
                 .is_ok_and(|json| json.get("hookSpecificOutput").is_none() && json.get("systemMessage").is_none());
         let is_always = is_ever_clean.get(&first.write) != Some(&true);
-        for noise in reading.plain.iter().map(|write| &facts.writes[*write]).filter(|noise| seen.insert(&noise.at)) {
+        for noise in noise_of(target, reading).filter(|noise| seen.insert(&noise.at)) {
             let severity = match () {
                 () if is_trivial || is_switched_on(target, noise) => Severity::Advice,
                 () if is_always && noise.text.parts.len() > noise.text.holes().count() => Severity::Error,
@@ -91,6 +91,13 @@ fn check(target: &Target<'_>, report: &mut Report) {
                 );
         }
     }
+}
+
+/// What goes to stdout and is no answer: plain text, and lines of a log in JSON.
+fn noise_of<'a>(target: &Target<'a>, reading: &'a Reading) -> impl Iterator<Item = &'a Write> + use<'a> {
+    let logs = reading.attempts.iter().filter(|attempt| !attempt.is_answer()).map(|attempt| &attempt.write);
+    let writes = &target.facts.writes;
+    reading.plain.iter().chain(logs).map(|write| &writes[*write]).filter(|write| write.stream == Stream::Stdout)
 }
 
 /// Whether two writes each follow a search of one field, so that one call can bring both about.

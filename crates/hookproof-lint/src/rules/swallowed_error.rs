@@ -155,10 +155,12 @@ fn has_rules_in_a_file(target: &Target<'_>) -> bool {
         check => matches!(check, Question::Other) && test.subject.field().is_some(),
     };
     !target.intent.refusals.is_empty()
-        && target
-            .intent
-            .refusing(facts)
-            .all(|(ending, _)| facts.tests_before(ending).any(|(test, it)| it.holds && is_loaded(test)))
+        && target.intent.refusing(facts).all(|(ending, _)| {
+            facts
+                .tests_before(ending)
+                .rfind(|(test, it)| it.holds && test.subject.field().is_some())
+                .is_some_and(|(test, _)| is_loaded(test))
+        })
 }
 
 const HELP: &str = "say what went wrong on stderr and exit 2, or say in a comment that it is meant to fail open";

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use hookproof_engine::Event;
-use hookproof_script::{FieldRead, Language, ReadMistake};
+use hookproof_script::{FieldRead, Language};
 
 use crate::fix::script::{after, before, quote_of, with_quotes};
 use crate::project::fields::sends;
@@ -44,16 +44,6 @@ if "rm -rf" in command:
 
 fn check(target: &Target<'_>, report: &mut Report) {
     let reads = &target.facts.field_reads;
-    if let Some((read, mistake)) = reads.iter().find_map(|read| Some((read, read.mistake?))) {
-        let (cause, help) = match mistake {
-            ReadMistake::Unparsed => ("the payload is still text here", "parse it as JSON first"),
-            ReadMistake::Attribute => ("the parsed payload is a dictionary", "read it by its key"),
-        };
-        report
-            .error(target.locate(&read.at), format!("{cause}, so it has no `{}`", read.field))
-            .help(help)
-            .kills(is_only_way(target, read).then_some(Death::NeverBlocks));
-    }
     let is_sent: Vec<_> = reads.iter().map(|read| target.is_sent(read)).collect();
     let sent = || reads.iter().zip(&is_sent).filter(|(_, is_sent)| **is_sent).map(|(read, _)| read);
     let sent_fields: HashSet<_> = sent().map(|read| read.field.as_str()).collect();
@@ -113,7 +103,7 @@ fn top_of(read: &FieldRead) -> &str {
 }
 
 /// Whether every refusal needs this field to match something.
-fn is_only_way(target: &Target<'_>, read: &FieldRead) -> bool {
+pub(super) fn is_only_way(target: &Target<'_>, read: &FieldRead) -> bool {
     let is_within =
         |field: &str| field.strip_prefix(&read.field).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     let mut refusals = target.intent.refusing(target.facts);

@@ -58,6 +58,8 @@ pub struct FieldRead {
 pub enum ReadMistake {
     /// The payload is still text.
     Unparsed,
+    /// The payload is still a promise.
+    Unawaited,
     /// Python's `payload.key`, which a dictionary does not have.
     Attribute,
 }

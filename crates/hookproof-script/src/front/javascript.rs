@@ -261,7 +261,14 @@ fn function(tree: &Tree, syntax: Syntax) -> Kind {
     let parameters = listed.into_iter().map(|parameter| lower(tree, parameter)).collect();
     let is_getter = has_token(syntax, "get");
     let language = Language::JavaScript;
-    Kind::Function(Arc::new(Function { parameters, body, language, takes_receiver: false, is_getter }))
+    Kind::Function(Arc::new(Function {
+        parameters,
+        body,
+        language,
+        takes_receiver: false,
+        is_getter,
+        is_async: has_token(syntax, "async"),
+    }))
 }
 
 fn class(tree: &Tree, syntax: Syntax) -> Kind {

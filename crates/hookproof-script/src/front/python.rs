@@ -339,7 +339,14 @@ fn function(tree: &Tree, syntax: Syntax, body: Node, decorators: &[Syntax]) -> K
     let parameters = parameters.into_iter().filter(|parameter| !parameter.kind().ends_with("_separator"));
     let parameters = parameters.map(|parameter| lower(tree, parameter)).collect();
     let is_getter = has("property");
-    Kind::Function(Arc::new(Function { parameters, body, language: Language::Python, takes_receiver, is_getter }))
+    Kind::Function(Arc::new(Function {
+        parameters,
+        body,
+        language: Language::Python,
+        takes_receiver,
+        is_getter,
+        is_async: false,
+    }))
 }
 
 fn definition(tree: &Tree, syntax: Syntax, decorators: &[Syntax]) -> Kind {

@@ -1,6 +1,6 @@
 //! Programs that Python and Node start.
 
-use crate::interpreters::SH;
+use crate::interpreters::{self, SH};
 use crate::machine::{Arguments, Data, Invocation, Io, JumpKind, Machine, Sink, Target, Value};
 use crate::{Stream, Subject};
 
@@ -56,6 +56,24 @@ impl Machine<'_> {
             "check_output" | "getoutput" | "execSync" | "execFileSync" => stdout,
             _ => result,
         })
+    }
+
+    /// Follows `npm run NAME` if the package's script does nothing but give a file to an interpreter.
+    pub fn run_package_script(&mut self, manager: &str, command: &Invocation) -> Option<Value> {
+        let mut operands = command.words[1..].iter().filter(|word| !word.text.starts_with('-'));
+        let (verb, name) = (operands.next()?, operands.next()?);
+        if !matches!(manager, "npm" | "pnpm" | "yarn") || verb.text != "run" || !self.has_payload_on_input() {
+            return None;
+        }
+        let folder = self.directory()?;
+        let package: serde_json::Value =
+            serde_json::from_str(&self.analyzer.source(&folder.join("package.json")).ok()?.text).ok()?;
+        let (program, file) = package["scripts"][&name.text].as_str()?.split_once(' ')?;
+        let path = Some(folder.join(file)).filter(|path| interpreters::named(program).is_some() && path.is_file())?;
+        let words =
+            [program, &path.to_string_lossy()].map(|word| self.argument(Value::literal(word, &name.at), &name.at, &[]));
+        let wrappers = vec![command.words[0].clone()];
+        Some(self.launch(Invocation { words: words.into(), wrappers, is_supplied: true, ..command.clone() }))
     }
 
     /// Node gives a child pipes unless it is told otherwise, and Python its own streams.

@@ -117,6 +117,9 @@ impl Machine<'_> {
         let input = self.input_of_utility(&files, command);
         let output = match name {
             "sed" | "gsed" if arguments.has("-i") => return SUCCESS,
+            "awk" | "gawk" if program.contains("exit") && !program.contains("print") => {
+                return self.ask_about(&input, Check::Other, at);
+            }
             "tee" => {
                 for target in targets {
                     let sink = self.open_for_writing(&target.text, &target.at);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Machine;
 use super::control::JumpKind;
 use super::scopes::ScopeId;
-use super::value::{Closure, Entry, Value};
+use super::value::{Closure, Data, Entry, Value};
 use crate::ir::{Access, Binding, Call, Class, Function, Kind, Node};
 use crate::{Language, Span};
 
@@ -123,7 +123,17 @@ impl Machine<'_> {
         match key {
             _ if !self.is_live => Value::Unset,
             Some((place, key)) => self.call_member(place, &target, &key, &arguments, &call.arguments),
-            None => self.call_each(&target, &arguments, &call.arguments),
+            None => {
+                let value = self.call_each(&target, &arguments, &call.arguments);
+                match (&target, &value) {
+                    (Value::Function(closure), Value::Data(data))
+                        if closure.function.is_async && is_never_awaited(at) =>
+                    {
+                        Data { is_promised: true, ..data.copy() }.into()
+                    }
+                    _ => value,
+                }
+            }
         }
     }
 
@@ -318,6 +328,20 @@ impl Machine<'_> {
         );
         true
     }
+}
+
+/// Whether a call's result is bound to a name, and the script has no way to wait for anything that it holds there.
+fn is_never_awaited(call: &Span) -> bool {
+    let text = &call.source.text;
+    let Some(declaration) = text[..call.start].trim_end().strip_suffix('=').filter(|_| !call.text().contains("await"))
+    else {
+        return false;
+    };
+    let name = declaration.split_whitespace().next_back().unwrap_or_default();
+    name.ends_with('}')
+        || ![format!("await {name}"), format!("{name}.then"), "Promise.".to_owned(), format!("return {name};")]
+            .iter()
+            .any(|wait| text.contains(wait))
 }
 
 /// The keyword arguments that no parameter names, which Python's `**rest` takes.

@@ -113,6 +113,9 @@ impl Machine<'_> {
             self.note_launch(&command, None);
             return Value::status(Status::Code(127), &command.at);
         }
+        if let Some(status) = self.run_package_script(&name, &command) {
+            return status;
+        }
         if let Some(interpreter) = interpreters::named(&name) {
             return self.interpret(interpreter, &name, &command);
         }
@@ -322,7 +325,10 @@ impl Machine<'_> {
                 ));
         let is_heard =
             self.io.output.reaches_claude() && !is_quiet && (crate::library::is_talkative(name) || is_report);
-        if is_heard || matches!(self.io.output.target, super::Target::Pipe(_)) {
+        // These compilers say what is wrong on stderr.
+        if matches!(name, "cargo" | "go") && matches!(command.text(1), "check" | "clippy" | "build" | "vet") {
+            self.write_error(&Data::of(Subject::Program(name.to_owned())).into(), &command.at, &command.words[0].at);
+        } else if is_heard || matches!(self.io.output.target, super::Target::Pipe(_)) {
             return self.produce(name, &Data::of(Subject::Program(name.to_owned())).into(), command);
         }
         self.outcome_of(name, &command.at)

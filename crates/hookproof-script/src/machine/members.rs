@@ -97,7 +97,12 @@ impl Machine<'_> {
 
     pub(super) fn evaluate_member(&mut self, object: &Node, key: &Node, access: Access, at: &Span) -> Value {
         let (object, key) = (self.evaluate(object), self.evaluate(key));
-        let member = self.member(&object, &key, access, at);
+        self.get(&object, &key, access, at)
+    }
+
+    /// A member, or what it gives if it is a getter.
+    fn get(&mut self, object: &Value, key: &Value, access: Access, at: &Span) -> Value {
+        let member = self.member(object, key, access, at);
         match &member {
             Value::Function(closure) if closure.function.is_getter => self.call_with(&member, [], at),
             _ => member,
@@ -137,6 +142,7 @@ impl Machine<'_> {
                 Value::Function(_) if name == "default" => object.clone(),
                 _ if is_length && machine.is_javascript() => machine.length(object, at),
                 Value::List(list) => machine.item(&list.items, key),
+                Value::Text(text) if text.items.is_empty() && key.as_number().is_some() => Value::Unset,
                 Value::Data(data) if machine.is_field_of(data, key, access) => {
                     machine.read_field(data, &name, key, access, at)
                 }
@@ -259,7 +265,8 @@ impl Machine<'_> {
     fn is_field_of(&self, data: &Data, key: &Value, access: Access) -> bool {
         let Subject::Payload { field, piece: false, .. } = &data.subject else { return false };
         let is_plainly_meant = || field.is_empty() && matches!(&*key.sketch(), "tool_input" | "tool_name");
-        let is_readable = !data.is_json && (access != Access::Attribute || self.process.reads_attributes);
+        let is_readable =
+            !data.is_json && !data.is_promised && (access != Access::Attribute || self.process.reads_attributes);
         key.as_number().is_none() && (is_readable || is_plainly_meant())
     }
 
@@ -271,6 +278,7 @@ impl Machine<'_> {
         let (read, required) =
             (self.facts.field_reads.len(), access == Access::Required && !self.is_made_sure_of(&field));
         let mistake = match access {
+            _ if parent.is_promised => Some(ReadMistake::Unawaited),
             _ if parent.is_json => Some(ReadMistake::Unparsed),
             Access::Attribute if !self.process.reads_attributes && parent.subject.field() == Some("") => {
                 Some(ReadMistake::Attribute)
@@ -330,7 +338,7 @@ impl Machine<'_> {
                 for (key, target) in entries {
                     let item = key.as_ref().map(|key| {
                         let name = self.evaluate(key);
-                        self.member(&value, &name, Access::Optional, &key.at)
+                        self.get(&value, &name, Access::Optional, &key.at)
                     });
                     self.assign(target, item.unwrap_or_else(|| value.clone()), binding);
                 }

@@ -147,7 +147,9 @@ impl Machine<'_> {
 
     fn background(&mut self, body: &Node, at: &Span) -> Value {
         let was_background = std::mem::replace(&mut self.is_background, true);
-        let io = Io { input: self.input_of(Value::Unset), ..self.io.clone() };
+        // Its input is really empty. It is given a copy of the payload, to learn what it is for.
+        let input = if self.has_payload_on_input() { Self::payload() } else { Value::Unset };
+        let io = Io { input: self.input_of(input), ..self.io.clone() };
         let status = self.with_io(io, |machine| machine.subshell(at, |machine| machine.evaluate(body)));
         self.is_background = was_background;
         self.note_mask(&status, MaskKind::Background, at);
@@ -426,6 +428,10 @@ impl Machine<'_> {
                 value = self.member(&value, &index, Access::Optional, at)
             }
             Some(_) if matches!(value, Value::Map(_)) => value = self.entries(&value, |_, value| value),
+            // Without an index, an array stands for its first element.
+            None if let (Value::List(list), Modifier::Trim(..)) = (&value, modifier) => {
+                value = list.items.first().cloned().unwrap_or_default()
+            }
             _ => {}
         }
         match modifier {

@@ -95,6 +95,8 @@ pub(crate) struct Data {
     pub read: Option<usize>,
     /// Whether it is JSON that has yet to be parsed.
     pub is_json: bool,
+    /// Whether it is what an `async` function returns, and nothing has waited for it.
+    pub is_promised: bool,
     /// Whether it cannot break a JSON string.
     pub is_safe: bool,
     pub is_folded: bool,

@@ -55,7 +55,13 @@ fn hooks(project: &Project, last_ran: &[Option<Time>], environment: &Environment
     let registry = &project.registry;
     let mut hooks: Vec<_> = registry.hooks.iter().zip(last_ran).collect();
     hooks.sort_by_key(|(hook, _)| hook.event);
-    let mut text = if hooks.is_empty() { "No hooks.\n".to_owned() } else { String::new() };
+    let mut text = match (hooks.is_empty(), registry.flaws.first()) {
+        (true, Some(flaw)) => {
+            format!("No hooks are loaded. {}: {}.\n", shown_location(&flaw.location, environment), flaw.cost)
+        }
+        (true, None) => "No hooks.\n".to_owned(),
+        (false, _) => String::new(),
+    };
     for group in hooks.chunk_by(|(a, _), (b, _)| a.event == b.event && a.matcher.text() == b.matcher.text()) {
         let first = group[0].0;
         let heading = format!("{}  {}", first.event, brief(first.matcher.text().unwrap_or_default(), WIDTH));

@@ -69,6 +69,23 @@ fn a_folder_without_hooks_says_where_it_looked() {
 }
 
 #[test]
+fn hooks_behind_one_dispatcher_are_named_apart() {
+    let world = gated("Bash");
+    world.settings(&hooks("PreToolUse", "Bash", &["shell", "--check=secrets"].map(|word| json!(format!("{COMMAND} {word}")))));
+    let hooks = &world.run(&["check", "--format", "json"]).json()["hooks"];
+    assert_eq!([&hooks[0]["name"], &hooks[1]["name"]], ["gate.sh shell", "gate.sh secrets"]);
+}
+
+#[test]
+fn a_script_that_uses_up_its_budget_is_not_analysed() {
+    let world = World::new();
+    let doubling: String = (0..24).map(|n| format!("f{n}() {{ f{0}; f{0}; }}\n", n + 1)).collect();
+    world.script("project/.claude/hooks/gate.sh", &format!("{GATE}{doubling}f24() {{ :; }}\nf0\n"));
+    world.settings(&hooks("PreToolUse", "Bash", &[json!(COMMAND)]));
+    assert_eq!(world.run(&["check", "--format", "json"]).json()["hooks"][0]["verdict"], "not-analysed");
+}
+
+#[test]
 fn only_strict_fails_on_a_warning() {
     let world = gated("Bash");
     assert_eq!(world.run(&["check", "--strict"]).status, 0);

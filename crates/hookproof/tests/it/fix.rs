@@ -13,9 +13,7 @@ const SCRIPT: &str = "project/.claude/hooks/gate.sh";
 
 #[test]
 fn fixes_converge_and_leave_healthy_projects_alone() {
-    judge_all(&footguns(), |case| {
-        let world = World::of_case(case);
-        let is_healthy = case["expect"] == json!([]);
+    judge_all(&footguns(), |case| { let world = World::of_case(case); let is_healthy = case["expect"] == json!([]);
         if !is_healthy {
             world.run(&["check", "--fix", "--unsafe-fixes"]);
         }
@@ -112,6 +110,16 @@ fn a_fix_that_would_lock_the_user_out_is_left() {
     let document = world.run(&["check", "--fix", "--unsafe-fixes", "--format", "json"]).json();
     assert_eq!(world.read(SETTINGS), before);
     assert_eq!(alarms(&document), ["cannot-start", "matcher-never-matches"]);
+}
+
+#[test]
+fn an_answer_that_two_events_share_is_not_mended_for_one_of_them() {
+    let world = World::new();
+    let script = "#!/bin/sh\necho '{\"hookSpecificOutput\": {\"hookEventName\": \"SessionStart\", \"additionalContext\": \"Use pnpm.\"}}'\n";
+    let group = json!([{"hooks": [{"type": "command", "command": COMMAND}]}]);
+    world.script(SCRIPT, script).settings(&json!({"hooks": {"SessionStart": group, "UserPromptSubmit": group}}));
+    let ran = world.run(&["check", "--fix"]);
+    assert_eq!((ran.status, world.read(SCRIPT).as_str(), ran.stdout.contains("mended")), (1, script, false));
 }
 
 #[test]

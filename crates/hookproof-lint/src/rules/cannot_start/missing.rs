@@ -196,7 +196,7 @@ fn check_script(target: &Target<'_>, launch: &Launch, report: &mut Report) -> bo
     } else if project.is_audit() && !launch.in_command {
         failure.severity = failure.severity.max(Severity::Warning);
     }
-    let state = if named.is_dir() { "is a folder" } else { "does not exist" };
+    let state = if named.exists() { "is not a regular file" } else { "does not exist" };
     let finding = failure.report(report, at, &format!("{} {state}", below.display()));
     match Some(path.clone())
         .filter(|found| found.is_file())

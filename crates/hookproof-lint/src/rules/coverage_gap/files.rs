@@ -1,6 +1,7 @@
 //! Other ways to a protected file.
 
 use hookproof_engine::{Event, MatcherKind, Rule as Permission};
+use hookproof_script::Pattern;
 
 use crate::rules::if_never_matches::one_handler_for_each;
 use crate::{Edit, Fix, Project, Report, Severity, Target};
@@ -57,11 +58,19 @@ pub(super) fn check(target: &Target<'_>, copies: &[Target<'_>], guards: &Guards,
         let tools_tested = || {
             facts.tests.iter().filter(|test| test.subject.field() == Some("tool_name")).filter_map(|it| it.pattern())
         };
+        // A test of the tool may just as well be an exemption.
+        let is_needed = |pattern: &&Pattern| {
+            target
+                .intent
+                .refusing(facts)
+                .all(|(ending, _)| facts.patterns_before(ending).any(|(_, own, it)| it.holds && it.required && own.at == pattern.at))
+        };
         let names = |tool: &str| {
             tools_tested().find(|pattern| pattern.text.split(|it: char| !it.is_alphabetic()).any(|word| word == tool))
         };
         if copies.iter().take(64).any(|copy| sees(copy, missed)) {
             if let Some(test) = names(seen)
+                .filter(is_needed)
                 .filter(|_| guards_paths && sees(target, missed) && names(missed).is_none() && !reads(own_field))
             {
                 report.warning(

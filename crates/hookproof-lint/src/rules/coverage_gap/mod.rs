@@ -34,14 +34,16 @@ to `PostToolUseFailure`, not `PostToolUse`.
 fn check(project: &Project, report: &mut Report) {
     let targets: Vec<_> = project.targets().filter(|target| !target.is_off()).collect();
     // One script may be registered several times, once for each route.
+    let script_of =
+        |target: &Target<'_>| target.facts.files.first().map(|file| file.path.clone()).ok_or_else(|| target.name());
     let mut copies: HashMap<_, Vec<Target<'_>>> = HashMap::new();
-    targets.iter().for_each(|it| copies.entry((it.hook.event, it.name())).or_default().push(*it));
+    targets.iter().for_each(|it| copies.entry((it.hook.event, script_of(it))).or_default().push(*it));
     let guards = files::Guards::of(project);
     let hears_failures = targets.iter().any(|target| target.hook.event == Event::PostToolUseFailure);
     for target in &targets {
         report.hook = Some(target.index);
         if target.hook.event == Event::PreToolUse && target.intent.is_gate {
-            let copies = &copies[&(target.hook.event, target.name())];
+            let copies = &copies[&(target.hook.event, script_of(target))];
             files::check(target, copies, &guards, report);
             commands::check_anchors(target, report);
             commands::check_condition(target, copies, report);

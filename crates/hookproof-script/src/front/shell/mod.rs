@@ -114,8 +114,14 @@ impl Lowering<'_> {
                     _ => Node::new(&at, Kind::Null),
                 };
                 let language = Language::Shell;
-                let function =
-                    Function { parameters: Vec::new(), body, language, takes_receiver: false, is_getter: false };
+                let function = Function {
+                    parameters: Vec::new(),
+                    body,
+                    language,
+                    takes_receiver: false,
+                    is_getter: false,
+                    is_async: false,
+                };
                 let target = Node::name(&at, &format!("{name}()"));
                 let define =
                     Node::assign(&at, target, Node::new(&at, Kind::Function(Arc::new(function))), Binding::Nearest);
