@@ -119,15 +119,16 @@ pub(crate) fn repair_chosen(
     let mut state = State::of(Drafts::default(), environment, launch);
     let (mut applied, mut refused, mut limit) = (Vec::new(), HashSet::new(), usize::MAX);
     let mut visited = HashSet::new();
-for _ in 0..MOST_ROUNDS {
+    for _ in 0..MOST_ROUNDS {
         visited.insert(state.drafts.contents.clone());
-let is_due = |finding: &&Finding| is_chosen(finding) && !refused.contains(&site(finding));
+        let is_due = |finding: &&Finding| is_chosen(finding) && !refused.contains(&site(finding));
         let batch: Vec<_> = disjoint(state.diagnosis.findings.iter().filter(is_due)).into_iter().take(limit).collect();
         if batch.is_empty() {
             break;
         }
-        let is_new = |drafts: &Drafts| !visited.contains(&drafts.contents) || drafts.executables != state.drafts.executables;
-let next = state.drafts.with(&batch).filter(is_new).map(|drafts| State::of(drafts, environment, launch));
+        let is_new =
+            |drafts: &Drafts| !visited.contains(&drafts.contents) || drafts.executables != state.drafts.executables;
+        let next = state.drafts.with(&batch).filter(is_new).map(|drafts| State::of(drafts, environment, launch));
         match (next.filter(|next| next.improves_on(&state, &batch)), batch.as_slice()) {
             (Some(next), _) => {
                 applied.extend(batch.into_iter().cloned());
@@ -274,18 +275,23 @@ impl State {
     }
 
     /// Whether mending an answer for one hook has spoilt it for another that shares the code. The two fixes would undo
-/// each other for ever.
-fn passes_a_fault_on(&self, before: &Self, batch: &[&Finding]) -> bool {
-    let is_mended_rule = |finding: &&Finding| finding.rule.rung == Rung::Decision && batch.iter().any(|it| it.rule.name == finding.rule.name);
-    let faults = |state: &Self| -> HashSet<_> {
-        let findings = state.diagnosis.findings.iter().filter(is_mended_rule).filter(|it| it.severity == Severity::Error);
-        let rows = &state.diagnosis.rows;
-        findings.flat_map(|it| it.hooks.iter().map(|&hook| (it.rule.name, rows[hook].event, rows[hook].name.clone()))).collect()
-    };
-    !faults(self).is_subset(&faults(before))
-}
+    /// each other for ever.
+    fn passes_a_fault_on(&self, before: &Self, batch: &[&Finding]) -> bool {
+        let is_mended_rule = |finding: &&Finding| {
+            finding.rule.rung == Rung::Decision && batch.iter().any(|it| it.rule.name == finding.rule.name)
+        };
+        let faults = |state: &Self| -> HashSet<_> {
+            let findings =
+                state.diagnosis.findings.iter().filter(is_mended_rule).filter(|it| it.severity == Severity::Error);
+            let rows = &state.diagnosis.rows;
+            findings
+                .flat_map(|it| it.hooks.iter().map(|&hook| (it.rule.name, rows[hook].event, rows[hook].name.clone())))
+                .collect()
+        };
+        !faults(self).is_subset(&faults(before))
+    }
 
-/// Whether the fixes did their job, broke no file and locked nobody out.
+    /// Whether the fixes did their job, broke no file and locked nobody out.
     fn improves_on(&self, before: &Self, batch: &[&Finding]) -> bool {
         let locked =
             |state: &Self| state.diagnosis.rows.iter().filter(|it| it.death() == Some(Death::BlocksEverything)).count();
@@ -298,6 +304,7 @@ fn passes_a_fault_on(&self, before: &Self, batch: &[&Finding]) -> bool {
         let is_edited = |path: &&PathBuf| self.drafts.contents.contains_key(&real_path(path));
         batch.iter().map(|finding| site(finding)).all(|site| has.get(&site) < had.get(&site))
             && self.broken.iter().filter(is_edited).all(|path| before.broken.contains(path))
-            && locked(self) <= locked(before) && !self.passes_a_fault_on(before, batch)
+            && locked(self) <= locked(before)
+            && !self.passes_a_fault_on(before, batch)
     }
 }

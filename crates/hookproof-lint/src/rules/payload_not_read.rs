@@ -53,7 +53,7 @@ fn check(target: &Target<'_>, report: &mut Report) {
     check_variables(target, report);
     check_placeholder(target, report);
     check_idle(target, report);
-check_mistakes(target, report);
+    check_mistakes(target, report);
     let mut seen = HashSet::new();
     let reads = &target.facts.stdin_reads;
     // One finding of a kind stands for a file's others, which have the same cause and the same cure.
@@ -271,7 +271,8 @@ fn expected_field(target: &Target<'_>, read: &OutsideRead, is_used: bool) -> Opt
             .filter_map(|test| test.pattern())
     };
     if read.is_argument() {
-        let takes_options = patterns().any(|pattern| pattern.text.starts_with('-') && pattern.kind != PatternKind::Contains);
+        let takes_options =
+            patterns().any(|pattern| pattern.text.starts_with('-') && pattern.kind != PatternKind::Contains);
         let is_sought = read.name == "1" && is_used && !takes_options;
         return if is_parsed { Some(whole_or_input()) } else { primary.filter(|_| is_sought) };
     }

@@ -71,7 +71,11 @@ fn a_folder_without_hooks_says_where_it_looked() {
 #[test]
 fn hooks_behind_one_dispatcher_are_named_apart() {
     let world = gated("Bash");
-    world.settings(&hooks("PreToolUse", "Bash", &["shell", "--check=secrets"].map(|word| json!(format!("{COMMAND} {word}")))));
+    world.settings(&hooks(
+        "PreToolUse",
+        "Bash",
+        &["shell", "--check=secrets"].map(|word| json!(format!("{COMMAND} {word}"))),
+    ));
     let hooks = &world.run(&["check", "--format", "json"]).json()["hooks"];
     assert_eq!([&hooks[0]["name"], &hooks[1]["name"]], ["gate.sh shell", "gate.sh secrets"]);
 }

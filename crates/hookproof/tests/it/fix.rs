@@ -13,7 +13,9 @@ const SCRIPT: &str = "project/.claude/hooks/gate.sh";
 
 #[test]
 fn fixes_converge_and_leave_healthy_projects_alone() {
-    judge_all(&footguns(), |case| { let world = World::of_case(case); let is_healthy = case["expect"] == json!([]);
+    judge_all(&footguns(), |case| {
+        let world = World::of_case(case);
+        let is_healthy = case["expect"] == json!([]);
         if !is_healthy {
             world.run(&["check", "--fix", "--unsafe-fixes"]);
         }

@@ -60,10 +60,9 @@ pub(super) fn check(target: &Target<'_>, copies: &[Target<'_>], guards: &Guards,
         };
         // A test of the tool may just as well be an exemption.
         let is_needed = |pattern: &&Pattern| {
-            target
-                .intent
-                .refusing(facts)
-                .all(|(ending, _)| facts.patterns_before(ending).any(|(_, own, it)| it.holds && it.required && own.at == pattern.at))
+            target.intent.refusing(facts).all(|(ending, _)| {
+                facts.patterns_before(ending).any(|(_, own, it)| it.holds && it.required && own.at == pattern.at)
+            })
         };
         let names = |tool: &str| {
             tools_tested().find(|pattern| pattern.text.split(|it: char| !it.is_alphabetic()).any(|word| word == tool))
