@@ -1,7 +1,7 @@
 //! From what a gate tests on the way to a refusal, to the texts that would lead there.
 
 use hookproof_config::Rule;
-use hookproof_script::{Check, Condition, Ending, Facts, PatternKind, Subject};
+use hookproof_script::{Check, Condition, Ending, Facts, PatternKind, Span, Subject};
 
 use super::pattern::{Pattern, Spacing};
 use super::stock;
@@ -60,6 +60,8 @@ pub(super) struct Want {
     /// Whether the pattern is tried on words or names rather than on the whole text.
     piece: bool,
     pub holds: bool,
+    /// Where the script has the pattern.
+    pub at: Option<Span>,
 }
 
 /// One way to a refusal.
@@ -76,7 +78,7 @@ pub(super) struct Lead<'a> {
 
 impl Want {
     pub fn new(slot: Slot, text: &str, kind: PatternKind) -> Self {
-        Self { slot, key: String::new(), pattern: Pattern::new(text, kind, false), piece: false, holds: true }
+        Self { slot, key: String::new(), pattern: Pattern::new(text, kind, false), piece: false, holds: true, at: None }
     }
 
     fn of(facts: &Facts, condition: Condition) -> Option<Self> {
@@ -107,7 +109,8 @@ impl Want {
             return Some(Self::new(slot, "600000", PatternKind::Equals));
         }
         let pattern = test.pattern().filter(|pattern| !pattern.text.is_empty())?;
-        Some(Self { slot, key: key.to_owned(), pattern: Pattern::of(pattern), piece, holds: condition.holds })
+        let (key, at) = (key.to_owned(), Some(pattern.at.clone()));
+        Some(Self { slot, key, pattern: Pattern::of(pattern), piece, holds: condition.holds, at })
     }
 
     /// `root` is the project's folder, which a path is below when the hook sees it.

@@ -306,7 +306,9 @@ impl<'a> Trial<'a> {
             let others = search.witnesses().into_par_iter().skip(1).map(|it| witness_of(&search.plainest(&it.0)));
             let mut seen: HashSet<_> = gate.witness.iter().map(Witness::summary).collect();
             gate.also_refuses = others.collect();
-            gate.also_refuses.retain(|other| seen.insert(other.summary()));
+            // A Stop gate that blocks again is no other refusal; `lets_go` tells of that.
+            let is_repeat = |other: &Witness| other.payload.contains_key("stop_hook_active");
+            gate.also_refuses.retain(|other| !is_repeat(other) && seen.insert(other.summary()));
         }
         if gate.verdict == Verdict::Refuses && !search.is_slow(witness) {
             let respell = || rayon::join(|| search.misses(witness), || search.false_alarms(witness));

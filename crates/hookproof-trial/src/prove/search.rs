@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use hookproof_config::Test;
 use hookproof_engine::{Decision, Skip, Standing};
+use hookproof_lint::{Finding, Severity};
 use rayon::prelude::*;
 
 use super::attempt::{Attempt, Reaction};
@@ -223,9 +224,22 @@ impl<'s, 'a> Search<'s, 'a> {
         passed(self)
     }
 
+    /// What `check` finds wrong with the pattern that an event was made to match. A mangled pattern still matches
+    /// something, such as a backspace for `\b`, but nothing that an agent would send.
+    pub fn mangling(&self, (attempt, lead): &(Attempt, Option<usize>)) -> Option<&'s Finding> {
+        let wants = self.leads[lead.filter(|_| !is_everyday(&attempt.test))?].wants.iter().filter(|want| want.holds);
+        let places: Vec<_> = wants.filter_map(|want| self.trial.project.locate(want.at.as_ref()?)).collect();
+        self.trial.findings_on(self.suspect).find(|finding| {
+            let at = &finding.primary.at;
+            finding.rule.name == "broken-pattern"
+                && finding.severity == Severity::Error
+                && places.iter().any(|place| place.path() == at.path() && place.line() == at.line())
+        })
+    }
+
     /// One refusal for each rule, or each way of refusing, that was seen: blocks before asks, plain events first.
     pub fn witnesses(&self) -> Vec<&(Attempt, Option<usize>)> {
-        let mut found: Vec<_> = self.reaching(Reaction::Refused).collect();
+        let mut found: Vec<_> = self.reaching(Reaction::Refused).filter(|it| self.mangling(it).is_none()).collect();
         let is_denied_anyway = |attempt: &Attempt| {
             attempt.payload.call().is_some_and(|call| self.trial.registry().restriction_on(&call).is_some())
         };

@@ -9,7 +9,6 @@ use hookproof_script::{Check, GapKind, Status, Subject, Termination};
 
 use super::Verdict;
 use super::attempt::{Attempt, Reaction};
-use super::candidates::is_everyday;
 use super::leads::{Slot, is_sought_payload};
 use super::search::{CURSORY, MODEST, Search, THOROUGH};
 use crate::breakdown::{complaint, did_not_start, how_it_ended, is_diagnostic, printed};
@@ -178,11 +177,8 @@ impl Search<'_, '_> {
         {
             return Ruling::new(Verdict::Open, Some(attempt), cause);
         }
-        // A mangled pattern still matches something: `\b` in a plain string is a backspace. No agent sends that.
-        let mangled = |it: &&Finding| it.rule.name == "broken-pattern" && it.severity == Severity::Error;
-        if !refusals.is_empty()
-            && !refusals.iter().any(|attempt| is_everyday(&attempt.test))
-            && let Some(finding) = trial.findings_on(suspect).find(mangled)
+        if refusals.is_empty()
+            && let Some(finding) = self.reaching(Reaction::Refused).find_map(|it| self.mangling(it))
         {
             return Ruling::new(Verdict::Open, None, finding.into());
         }

@@ -272,3 +272,11 @@ fn a_saved_token_is_not_one_to_a_scanner() {
     assert!(!world.read("project/.claude/hookproof.toml").contains(token));
     assert_eq!(world.run(&["test", "--strict"]).status, 0);
 }
+
+#[test]
+fn a_mangled_pattern_makes_no_witness_and_spoils_no_other() {
+    let mangled = "[[ $command =~ \"^shipit .*\" ]] && REFUSE\n";
+    assert_eq!(gate_of(&bash_gate(mangled))["verdict"], "open");
+    let mixed = gate_of(&bash_gate(&format!("{mangled}[[ $command == *wipedb* ]] && REFUSE")));
+    assert_eq!((&mixed["witness"]["input"]["command"], &mixed["also_refuses"]), (&json!("wipedb"), &json!([])));
+}
