@@ -266,8 +266,10 @@ fn output_of(completion: &Completion) -> String {
     completion.stderr.split_whitespace().chain(completion.stdout.split_whitespace()).collect::<Vec<_>>().join(" ")
 }
 
-/// Whether text holds a JSON member that refuses. The JSON may be broken, misspelt or among other text.
+/// Whether text holds a JSON member that refuses. The JSON may be broken, misspelt, among other text, or a
+/// printed Python dictionary.
 fn holds_json_refusal(stdout: &str) -> bool {
+    let stdout = stdout.replace('\'', "\"");
     stdout.match_indices("\":").any(|(at, mark)| {
         let key = stdout[..at].rsplit('"').next().unwrap_or_default();
         let value = stdout[at + mark.len()..].trim_start();
