@@ -69,4 +69,4 @@ def measure(world: World, peers: Mapping[str, str]) -> None:
             payload(world, "Bash", command=f"python3 <<'EOF'\n{TEN_MEGABYTES}EOF"),
         ),
     ]:
-        row(f"`gate`, 20 rules, {name}", *race(world, [Job(gate, stdin=large)], rounds=20))
+        row(f"`gate`, 20 rules, {name}", race(world, [Job(gate, stdin=large)], rounds=20)[0])

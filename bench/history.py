@@ -121,7 +121,8 @@ def measure(world: World, _peers: Mapping[str, str]) -> None:
     files = [write_session(world, number, 500) for number in range(20)]
     world.write("project/.claude/hookproof.toml", RULES)
     register(world, f"{world.hookproof} gate --project", "*")
-    row("`replay` of 10,000 different calls against `gate` rules", *race(world, [Job([world.hookproof, "replay"])], 3))
+    [replay] = race(world, [Job([world.hookproof, "replay"])], rounds=3)
+    row("`replay` of 10,000 different calls against `gate` rules", replay)
 
     world.write("project/.claude/hooks/gate.sh", SCRIPT, executable=True)
     register(world, GATE, "Bash")

@@ -28,7 +28,8 @@ RUN_FIELDS = (
     "type hookName hookEvent toolUseID command stdout stderr decision exitCode durationMs timedOut blockingError"
 )
 LOGGED = re.compile(
-    r'\] ("?Hook \w+ \(.*\) returned permissionDecision|"Hook PreToolUse:\S+ \(PreToolUse\) \w+:\\n(?!.*Expected schema)'
+    r'\] ("?Hook \w+ \(.*\) returned permissionDecision'
+    r'|"Hook PreToolUse:\S+ \(PreToolUse\) \w+:\\n(?!.*Expected schema)'
     r"|(Hooks: )?\w+(:\S+)? \[.*\] (\w+ with status|timed out|failed to|cancelled)"
     r"|\[Stall\] tool_dispatch_start|Watching for changes in setting|Detected change)"
 )
