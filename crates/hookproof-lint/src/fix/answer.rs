@@ -87,7 +87,7 @@ impl Reshaper<'_> {
         });
         // In a shell script, a single quote is the shell's own: it encloses the JSON or the jq filter.
         let is_shell = self.target.facts.writes[self.attempt.write].language == Language::Shell;
-        let is_usable = |quote: &&str| !matches!(*quote, "" | "`") && !(is_shell && *quote == "'");
+        let is_usable = |quote: &&str| quote.ends_with('"') || *quote == "'" && !is_shell;
         std::iter::once(quote_of(key)).chain(literals).find(is_usable).unwrap_or("\"")
     }
 

@@ -1,7 +1,8 @@
-use hookproof_engine::{Event, Place, Route};
+use hookproof_engine::Event;
 use hookproof_script::Status;
 
 use crate::fix::script::Edits;
+use crate::mend::parent_of;
 use crate::{Check, Death, Edit, Example, Fix, Report, Rule, Rung, Severity, Target, Trigger};
 
 pub static RULE: Rule = Rule {
@@ -65,15 +66,10 @@ fn check(target: &Target<'_>, report: &mut Report) {
         );
 }
 
-fn parent(place: &Place) -> Place {
-    let steps = place.route.0.split_last().map(|(_, steps)| steps.to_vec()).unwrap_or_default();
-    Place { document: place.document.clone(), route: Route(steps) }
-}
-
 fn moved(target: &Target<'_>) -> Edits {
     let (group, handler) = (&target.hook.group, &target.hook.place);
-    let groups = parent(group);
-    let destination = parent(&groups).child(Event::PreToolUse.name());
+    let groups = parent_of(group);
+    let destination = parent_of(&groups).child(Event::PreToolUse.name());
     let is_alone = group.child("hooks").items().count() == 1;
     if is_alone && groups.items().count() == 1 && destination.value().is_none() {
         return vec![Edit::rename(&groups, Event::PreToolUse.name())];

@@ -59,11 +59,10 @@ fn check(target: &Target<'_>, report: &mut Report) {
     let mut seen = HashSet::new();
     // The interpreter that the command itself names is `cannot-start`'s.
     let is_candidate = |launch: &&Launch| {
-        launch.program.path.is_none()
-            && !launch.supplied
-            && !(launch.in_command && launch.script.is_some())
-            && !launch.name().is_empty()
-            && !BASIC.split(' ').any(|name| name == launch.name())
+        let is_interpreter = launch.in_command && launch.script.is_some();
+        let is_at_hand =
+            launch.program.path.is_some() || launch.supplied || BASIC.split(' ').any(|name| name == launch.name());
+        !(is_interpreter || is_at_hand || launch.name().is_empty())
     };
     let programs = target.facts.launches.iter().filter(is_candidate).filter(|launch| seen.insert(launch.name()));
     let programs =
