@@ -43,7 +43,9 @@ impl Trial<'_> {
             Some(skill) => registry.launch.skills = vec![skill.name.clone()],
             None => {}
         }
-        let tests: Vec<_> = gate.witness.iter().chain(&gate.also_refuses).map(|witness| &witness.test).collect();
+        // Only Claude Code fills in a live payload. That is worth saying of the main witness alone.
+        let others = gate.also_refuses.iter().filter(|witness| witness.payload.is_empty());
+        let tests: Vec<_> = gate.witness.iter().chain(others).map(|witness| &witness.test).collect();
         let seen: Vec<_> = tests.par_iter().map(|test| self.decisions(live, test, &registry, gate.verdict)).collect();
         let disagreement = seen.iter().flatten().find(|decisions| !decisions.agree());
         let note = seen.iter().find_map(|it| it.as_ref().err()).cloned();
