@@ -122,6 +122,13 @@ impl Want {
     }
 }
 
+impl Lead<'_> {
+    /// Whether a path below `root` is all that the lead asks of one.
+    pub fn accepts_path(&self, path: &str, root: &str) -> bool {
+        self.wants.iter().filter(|want| want.slot == Slot::Path).all(|want| want.is_met(path, &Slot::Path, root))
+    }
+}
+
 /// Whether a field of a tool's input holds true or false.
 pub(super) fn is_switch(key: &str) -> bool {
     ["run_in_background", "dangerouslyDisableSandbox", "replace_all", "persistent"].contains(&key)

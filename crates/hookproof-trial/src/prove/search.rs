@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use hookproof_config::Test;
 use hookproof_engine::{Decision, Skip, Standing};
 use hookproof_lint::{Finding, Severity};
+use hookproof_script::Check;
 use rayon::prelude::*;
+use walkdir::{DirEntry, WalkDir};
 
 use super::attempt::{Attempt, Reaction};
 use super::candidates::{Maker, in_turns, is_everyday};
@@ -141,6 +143,9 @@ impl<'s, 'a> Search<'s, 'a> {
             own.iter().filter(|(_, lead)| lead.is_some_and(|lead| self.leads[lead].is_doomed)).take(depth.min(12));
         self.run(doomed.cloned().collect::<Vec<_>>(), |search| search.reaching(Reaction::Tried).next().is_some());
         self.run(own.iter().take(depth).cloned(), Self::has_witness);
+        if !self.has_witness() {
+            self.run(self.on_existing_files(&own), Self::has_witness);
+        }
         if self.has_witness() {
             return;
         }
@@ -159,6 +164,27 @@ impl<'s, 'a> Search<'s, 'a> {
         if !is_enough(self) {
             self.run(guesses.events(self, depth).into_iter().map(|test| (test, None)), is_enough);
         }
+    }
+
+    /// The first event of each lead that wants its file to exist, aimed at a file that the project has.
+    fn on_existing_files(&self, own: &[(Test, Option<usize>)]) -> Vec<(Test, Option<usize>)> {
+        const MOST_FILES: usize = 3_000;
+        let (facts, root) = (self.suspect.facts, self.trial.project.root());
+        let aim = |(index, lead): (usize, &Lead<'_>)| {
+            facts.tests_before(lead.ending?).find(|(test, condition)| {
+                matches!(test.check, Check::Exists) && test.subject.field().is_some() && condition.holds
+            })?;
+            let (test, _) = own.iter().find(|it| it.1 == Some(index) && calls::input(&it.0, "file_path").is_some())?;
+            let is_own = |entry: &DirEntry| !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"));
+            let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_own).flatten();
+            let path = entries
+                .take(MOST_FILES)
+                .filter(|entry| entry.file_type().is_file())
+                .filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned()))
+                .find(|path| lead.accepts_path(path, &root.to_string_lossy()))?;
+            Some((calls::with(test, "file_path", &path), Some(index)))
+        };
+        self.leads.iter().enumerate().filter_map(aim).take(MOST_WITNESSES).collect()
     }
 
     /// Whether every event so far has made it crash.

@@ -280,3 +280,16 @@ fn a_mangled_pattern_makes_no_witness_and_spoils_no_other() {
     let mixed = gate_of(&bash_gate(&format!("{mangled}[[ $command == *wipedb* ]] && REFUSE")));
     assert_eq!((&mixed["witness"]["input"]["command"], &mixed["also_refuses"]), (&json!("wipedb"), &json!([])));
 }
+
+#[test]
+fn a_gate_on_existing_files_is_shown_one_of_the_projects() {
+    let script = format!(
+        "#!/bin/bash\nf=$(jq -r .tool_input.file_path)\n[[ $f == */applied/* && -f $f ]] && {REFUSE}\nexit 0\n"
+    );
+    let world = with_gate("PreToolUse", "Write", "SCRIPT", "gate.sh", &script);
+    let witness = gate_of(world.write("project/db/applied/1.sql", "x"))["witness"].clone();
+    assert_eq!(
+        (&witness["input"]["file_path"], &witness["setup"]),
+        (&json!("/case/project/db/applied/1.sql"), &Value::Null)
+    );
+}
