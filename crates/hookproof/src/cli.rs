@@ -82,7 +82,11 @@ enum Command {
 impl Cli {
     /// Parses the arguments. With no command among them, `check` is meant.
     pub fn read(mut args: Vec<OsString>) -> Result<Self, clap::Error> {
-        let start = if args.get(1).is_some_and(|first| first == "-C") { 3 } else { 1 }.min(args.len());
+        let start = match args.get(1).map(|word| word.as_encoded_bytes()) {
+            Some(b"-C") => args.len().min(3),
+            Some([b'-', b'C', ..]) => 2,
+            _ => args.len().min(1),
+        };
         let first = args.get(start).map(|word| word.to_string_lossy());
         if first
             .is_none_or(|word| word.starts_with('-') && !["-h", "--help", "-V", "--version"].contains(&word.as_ref()))

@@ -74,6 +74,12 @@ fn a_trace_says_what_ran_what_did_not_and_what_follows() {
 }
 
 #[test]
+fn the_folder_may_be_joined_to_its_flag() {
+    let world = with_hook("PreToolUse", "exit 2".into());
+    assert_eq!(world.run(&["-C../project", "fire", "PreToolUse", "--dry-run"]).status, 0);
+}
+
+#[test]
 fn a_dry_run_runs_nothing() {
     let world = with_hook("Stop", "touch ran".into());
     let trace = world.run(&["fire", "Stop", "--dry-run", "--format", "json"]).json();
