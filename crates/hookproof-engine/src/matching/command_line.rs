@@ -84,12 +84,15 @@ pub(super) struct Invocation {
 }
 
 impl Invocation {
-    /// What a command that is not understood may come to: its words as they stand, and those that are certain.
-    pub fn guesses(command: &SimpleCommand) -> [Self; 2] {
-        [
-            Self { words: command.words.iter().map(Word::value).collect(), written: Some(command.raw.clone()) },
-            Self { words: command.words.iter().filter_map(Word::literal).collect(), written: None },
-        ]
+    /// A command that is not understood, with its words as they stand.
+    pub fn as_written(command: &SimpleCommand) -> Self {
+        Self { words: command.words.iter().map(Word::value).collect(), written: Some(command.raw.clone()) }
+    }
+
+    /// What such a command comes to if its unquoted expansions are empty.
+    pub fn at_its_shortest(command: &SimpleCommand) -> Self {
+        let stays = |word: &&Word| word.literal().is_some() || word.parts.iter().any(|part| part.quoted);
+        Self { words: command.words.iter().filter(stays).map(Word::value).collect(), written: None }
     }
 
     /// Where the wrapped command starts, for each wrapper in turn.

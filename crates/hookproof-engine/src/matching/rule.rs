@@ -160,10 +160,11 @@ fn restricts_command(pattern: &str, line: &str, release: &Release) -> bool {
         return commands.iter().any(covers);
     }
     let Ok(script) = hookproof_shell::parse(line) else { return false };
-    let covers_loosely = |command: &SimpleCommand| Invocation::guesses(command).iter().any(covers);
+    let covers_as_written = |command: &SimpleCommand| covers(&Invocation::as_written(command));
+    let may_cover = |command| covers_as_written(command) || covers(&Invocation::at_its_shortest(command));
     let mut outermost = script.pipelines.iter().flat_map(|pipeline| &pipeline.commands);
-    outermost.any(|command| matches!(command, Command::Simple(command) if covers_loosely(command)))
-        || script.simple_commands().into_iter().any(covers_loosely) && release.has(RULES_SEE_NESTED_COMMANDS)
+    outermost.any(|command| matches!(command, Command::Simple(command) if covers_as_written(command)))
+        || script.simple_commands().into_iter().any(may_cover) && release.has(RULES_SEE_NESTED_COMMANDS)
 }
 
 fn powershell_matches(pattern: &str, line: &str) -> bool {

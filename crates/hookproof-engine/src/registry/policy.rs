@@ -9,8 +9,9 @@ use crate::matching::stars_match;
 
 impl Registry {
     pub(super) fn apply_policy(&mut self) {
-        // With every hook switched off by policy, a policy hook that is lost no longer matters.
-        if self.managed("disableAllHooks").is_some_and(|place| is_true(&place)) {
+        // Lost policy hooks stop Claude Code only if they leave it with none, and hooks are not switched off anyway.
+        let has_others = self.hooks.iter().any(|hook| hook.origin.scope == Scope::Managed && hook.is_loaded());
+        if has_others || self.managed("disableAllHooks").is_some_and(|place| is_true(&place)) {
             let lost_hooks = |flaw: &&mut Flaw| flaw.cost == Cost::PreventsStart && flaw.place.is_some();
             self.flaws.iter_mut().filter(lost_hooks).for_each(|flaw| flaw.cost = Cost::DropsHooks);
         }

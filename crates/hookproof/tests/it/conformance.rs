@@ -43,6 +43,16 @@ fn agrees_on_the_random_cases_that_it_once_got_wrong() {
     agrees_with("disagreements.jsonl");
 }
 
+/// docs/limits.md lists these. One that starts to agree belongs in disagreements.jsonl, and off that page.
+#[test]
+fn the_known_disagreements_are_still_there() {
+    judge_all(&cases("known-disagreements.jsonl"), |case| {
+        let version = case["observed"].as_object().unwrap().keys().next().unwrap();
+        let (got, want) = compare(case, version)?;
+        (got == want).then(|| format!("{} now agrees", case["name"]))
+    });
+}
+
 /// For a new release or a new batch of random cases; see docs/new-release.md.
 #[test]
 #[ignore = "needs CASES to name a file of recorded cases"]
