@@ -1,6 +1,7 @@
 """A simulated case beside the same case live, and `prove` on a typical gate.
 
-The live row needs `--peer claude=PATH`, an npm copy of Claude Code. It runs in hookproof's sandbox, against the scripted model.
+The live row needs `--peer claude=PATH`, an npm copy of Claude Code. It runs in hookproof's sandbox, against the
+scripted model.
 """
 
 from collections.abc import Mapping

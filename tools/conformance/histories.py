@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from record import Case, lay_out, play, run_in, version_of
+from jail import run_in
+from record import Case, lay_out, play, version_of
 
 Json = dict[str, Any]
 

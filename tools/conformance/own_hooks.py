@@ -14,8 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jail import run_in
 from parts import SETTINGS, Json
-from record import lay_out, play, run_in, version_of
+from record import lay_out, play, version_of
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 GUARD = '"$CLAUDE_PROJECT_DIR"/guard.sh'
@@ -120,15 +121,13 @@ def fault_in_scene(scene: Scene, programs: Mapping[str, Path]) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         stage(root, scene.case, scene.example)
-        done = run_in(root, programs, ["sh", "-ec", f"cd /case/project; {scene.setup}"])
+        done = run_in(root, programs, ["sh", "-ec", scene.setup])
         if done.returncode:
             return f"the set-up failed: {done.stdout}{done.stderr}"
         present = {name: path for name, path in programs.items() if scene.has_hookproof or name != "hookproof"}
         seen = play(root, present, scene.case | {"name": scene.name})
         transcript = "".join(path.read_text() for path in root.glob("home/.claude/projects/*/*.jsonl"))
-        status = json.loads(
-            run_in(root, programs, ["hookproof", "-C", "/case/project", "status", "--format=json"]).stdout
-        )
+        status = json.loads(run_in(root, programs, ["hookproof", "status", "--format=json"]).stdout)
     absences = [it["message"] for it in status["problems"] if it["kind"] in ("silent", "missed-edit", "not-loaded")]
     if absences and scene.has_hookproof:
         return f"status says: {absences}"
@@ -139,7 +138,7 @@ def fault_in_scene(scene: Scene, programs: Mapping[str, Path]) -> str | None:
 def fault_in_example(example: str, programs: Mapping[str, Path]) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
         stage(Path(scratch), {}, example)
-        done = run_in(Path(scratch), programs, ["hookproof", "-C", "/case/project", "test", "--live"])
+        done = run_in(Path(scratch), programs, ["hookproof", "test", "--live"])
     return done.stdout + done.stderr if done.returncode else None
 
 

@@ -10,12 +10,13 @@ import base64
 import json
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+
+from jail import case_folder, run_in
 
 Case = dict[str, Any]
 
@@ -32,21 +33,6 @@ def lay_out(case: Case, root: Path) -> None:
         file.chmod(int(spec.get("mode", "644"), 8))
 
 
-def run_in(
-    root: Path, programs: Mapping[str, Path], argv: list[str], stdin: str = ""
-) -> subprocess.CompletedProcess[str]:
-    """Runs argv where root is /case, its managed/ is the machine's managed folder, and only loopback exists."""
-    mounts = {"/usr": "/usr", str(Path(__file__).parent): "/opt/tools", str(root / "managed"): "/etc/claude-code"}
-    mounts |= {str(path): f"/opt/bin/{name}" for name, path in programs.items()}
-    mounts |= {path: path for path in ("/etc/alternatives", "/etc/hosts", "/etc/ld.so.cache")}
-    command = ["bwrap", "--unshare-all", "--die-with-parent", "--uid", "1000", "--gid", "1000", "--clearenv"]
-    command += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", str(root), "/case"]
-    command += [word for outside, inside in mounts.items() for word in ("--ro-bind-try", outside, inside)]
-    command += [word for top in ("bin", "lib", "lib64", "sbin") for word in ("--symlink", f"usr/{top}", f"/{top}")]
-    command += ["/usr/bin/env", "HOME=/case/home", "PATH=/opt/bin:/usr/bin", "LANG=C.UTF-8", "MARKS=/case/marks"]
-    return subprocess.run(command + argv, input=stdin, capture_output=True, text=True, timeout=180, check=False)
-
-
 def play(root: Path, programs: Mapping[str, Path], case: Case) -> Case:
     """What the `claude` among the programs does with a case that is laid out in root."""
     done = run_in(root, programs, ["python3", "-B", "/opt/tools/session.py"], json.dumps(case))
@@ -57,8 +43,8 @@ def play(root: Path, programs: Mapping[str, Path], case: Case) -> Case:
 
 
 def version_of(claude: Path) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        return run_in(Path(scratch), {"claude": claude}, ["claude", "--version"]).stdout.split()[0]
+    with case_folder() as root:
+        return run_in(root, {"claude": claude}, ["claude", "--version"]).stdout.split()[0]
 
 
 def main() -> None:

@@ -31,8 +31,10 @@ def check_out(git_dir: Path, commit: str, root: Path) -> None:
 
 
 def prove(root: Path, hookproof: Path, claude: Path | None) -> dict[str, Any]:
-    live = ["--live", "--claude", "/opt/claude"] if claude else []
-    done = jail.run(root, hookproof, claude, ["/opt/hookproof", "prove", "--format", "json", *live])
+    # Under another name, so that a hook that starts `claude` finds none.
+    programs = {"hookproof": hookproof} | ({"claude-code": claude} if claude else {})
+    live = ["--live", "--claude", "/opt/bin/claude-code"] if claude else []
+    done = jail.run_in(root, programs, ["hookproof", "prove", "--format", "json", *live], timeout=None)
     if done.returncode not in (0, 1):
         raise SystemExit(f"exit {done.returncode}: {done.stderr}")
     proof: dict[str, Any] = json.loads(done.stdout)

@@ -112,7 +112,7 @@ def inside() -> None:
             callers.append(self.client_address)
 
     threading.Thread(target=socketserver.TCPServer(("127.0.0.1", DECOY_PORT), Decoy).serve_forever, daemon=True).start()
-    argv = ["/opt/hookproof", "test", "--live", "--claude", "/opt/claude", "--no-sandbox", "--format", "json"]
+    argv = ["hookproof", "test", "--live", "--claude", "/opt/bin/claude", "--no-sandbox", "--format", "json"]
     done = subprocess.run(argv, stdout=subprocess.PIPE, check=False)
     print(json.dumps({"cases": json.loads(done.stdout)["cases"], "connections": len(callers)}))
 
@@ -131,7 +131,7 @@ def faults(setting: Setting, hookproof: Path, claude: Path) -> list[str]:
             (root / name).write_text(text)
         variables = [f"{name}={value}" for name, value in setting.variables.items()]
         argv = [*variables, "python3", "-B", "/opt/tools/live_safeguards.py", "--inside"]
-        done = jail.run(root, hookproof, claude, argv)
+        done = jail.run_in(root, {"hookproof": hookproof, "claude": claude}, argv)
         if done.returncode:
             return [done.stderr]
         after = {str(path.relative_to(root)): path.read_text() for path in root.rglob("*") if path.is_file()}
