@@ -1,4 +1,4 @@
-//! Links the binary at a fixed address on Linux.
+//! Links the binary so that it starts quickly on Linux.
 //!
 //! `gate` and `wrap` start on every tool call. A position-independent binary of this size has tens of thousands of
 //! pointers to patch at each start, which takes longer than judging the call does.
@@ -11,5 +11,7 @@ fn main() {
     // A static build is linked with start files of its own, which this flag does not suit.
     if setting("OS") == "linux" && setting("ENV") == "gnu" && !setting("FEATURE").contains("crt-static") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        // With the unwinder linked in, there is one shared library fewer to load.
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
 }

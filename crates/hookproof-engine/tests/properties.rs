@@ -115,6 +115,12 @@ proptest! {
     }
 
     #[test]
+    fn a_plain_pattern_matches_as_its_regex_does(pattern in r"([ab_|]|\.\*){0,6}\.\*[ab|]{0,2}", subject in "[ab_]{0,6}") {
+        let matches = |text: &str| Matcher::new(Some(text), Event::PreToolUse, &Release::default()).matches(&subject);
+        prop_assert_eq!(matches(&pattern), matches(&format!("(?:{pattern})")));
+    }
+
+    #[test]
     fn an_if_sees_its_command_whatever_comes_after(rest in r#"[a-z $(){}'"|&;<>\\\n*=-]{0,24}"#) {
         let registry = empty_registry();
         let input = json!({"command": format!("git push; {rest}")});

@@ -31,7 +31,9 @@ pub struct Cli {
     command: Command,
 }
 
+// Only the chosen command's arguments are built, since building them all takes a tenth of a small `check`.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Find out, without running anything, which hooks cannot work and why (the default)
     Check(commands::check::Args),
@@ -59,7 +61,9 @@ enum Command {
     },
     /// Register the gate, add starter rules, and watch one refuse
     Init(commands::init::Args),
+    /// As a hook, refuse the tool calls that the rules in hookproof.toml name
     Gate(hookproof_runtime::gate::GateOptions),
+    /// Run a hook, journal it, and mend the ways in which it could die silently
     Wrap(commands::wrap::Args),
     /// Switch off one rule or wrapped hook
     Disable(commands::switch::DisableArgs),
@@ -68,13 +72,9 @@ enum Command {
     /// The hook of hookproof's Claude Code plugin: says when a gate has died
     Lookout,
     /// Print a shell's completion script
-    Completions {
-        shell: clap_complete::Shell,
-    },
+    Completions { shell: clap_complete::Shell },
     /// Write the man pages into a folder
-    Manual {
-        folder: PathBuf,
-    },
+    Manual { folder: PathBuf },
     /// Print the JSON Schema of hookproof.toml
     Schema,
 }

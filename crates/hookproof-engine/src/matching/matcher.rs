@@ -96,6 +96,9 @@ impl Matcher {
         if self.gave_up.get().is_some() || pattern.len() > LONGEST {
             return Err(MatcherError::TooSlow);
         }
+        if let Some(found) = search_without_compiling(pattern, subject) {
+            return Ok(found);
+        }
         let compile = || Regex::new(pattern).map(Arc::new).map_err(|error| error.to_string());
         let regex = self.regex.get_or_init(compile).clone().map_err(MatcherError::Invalid)?;
         if !may_blow_up(pattern) {
@@ -106,6 +109,16 @@ impl Matcher {
             MatcherError::TooSlow
         })
     }
+}
+
+/// Most patterns are names with `.*` in them, such as `mcp__github__.*`, and compiling each would take longer than a
+/// quick hook runs. `None` for any other.
+fn search_without_compiling(pattern: &str, subject: &str) -> Option<bool> {
+    let is_name = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-|".contains(&byte));
+    let holds = |alternative: &str| {
+        alternative.split(".*").try_fold(subject, |rest, name| Some(rest.split_once(name)?.1)).is_some()
+    };
+    (is_name(subject) && pattern.split(".*").all(is_name)).then(|| pattern.split('|').any(holds))
 }
 
 /// Whether some alternative of the pattern has enough choice points to take long on a subject as short as a name.

@@ -13,7 +13,6 @@ use super::init::{program_note, settle_program};
 use crate::cli::Status;
 use crate::terminal::{self, DIM, DOUBTFUL, GOOD, line, shown_location};
 
-/// Run a hook, journal it, and mend the ways in which it could die silently
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, subcommand_value_name = "ACTION")]
 pub struct Args {
