@@ -58,9 +58,8 @@ fn it_notices_each_way_of_losing_a_gate() {
     let remove_script = |world: &World| std::fs::remove_file(world.path("project/.claude/hooks/gate.sh")).unwrap();
     let spoil_settings = |world: &World| _ = world.write("project/.claude/settings.json", "{\"hooks\": ");
     let unregister = |world: &World| _ = world.settings(&json!({}));
-    let ways: [(&dyn Fn(&World), _); 3] =
-        [(&remove_script, "cannot-start"), (&spoil_settings, "settings-voided"), (&unregister, "script-unregistered")];
-    for (lose, rule) in ways {
+    let ways: [fn(&World); 3] = [remove_script, spoil_settings, unregister];
+    for (lose, rule) in ways.into_iter().zip(["cannot-start", "settings-voided", "script-unregistered"]) {
         let world = healthy();
         lose(&world);
         assert!(user_sees(&world, "SessionStart").contains(rule), "{rule}");
