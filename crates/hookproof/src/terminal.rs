@@ -139,6 +139,15 @@ impl Progress {
     }
 }
 
+/// The bar's estimate is this program's only use of the C maths library. With `pow` defined here that library is not
+/// loaded, which is a twentieth of the time of `gate`.
+#[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
+#[allow(unsafe_code, reason = "it takes the place of a C function, with the same signature and meaning")]
+#[unsafe(no_mangle)]
+extern "C" fn pow(base: f64, exponent: f64) -> f64 {
+    libm::pow(base, exponent)
+}
+
 impl Drop for Progress {
     fn drop(&mut self) {
         self.0.finish_and_clear();

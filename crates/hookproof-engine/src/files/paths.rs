@@ -53,6 +53,10 @@ pub(crate) fn entries(dir: &Path) -> Vec<PathBuf> {
 /// The files with this extension at any depth below `dir`, by name. Links are followed, and loops left alone.
 pub(crate) fn files_below(dir: &Path, extension: &str) -> Vec<PathBuf> {
     const DEEPEST: usize = 8;
+    // Most projects have no such folder, and a walk takes several system calls to find that out.
+    if !dir.is_dir() {
+        return Vec::new();
+    }
     let walk = walkdir::WalkDir::new(dir).follow_links(true).max_depth(DEEPEST).sort_by_file_name();
     let files = walk.into_iter().flatten().filter(|entry| entry.file_type().is_file());
     files.map(walkdir::DirEntry::into_path).filter(|path| path.extension().is_some_and(|it| it == extension)).collect()
