@@ -22,4 +22,4 @@ def measure(world: World, _peers: Mapping[str, str]) -> None:
         ]
         world.write("project/.claude/settings.json", {"hooks": {"PreToolUse": groups}})
         ours, theirs = race(world, [fired, alone], rounds=200)
-        row(f"`fire --no-sandbox`, one of {others + 1} hooks matching", ours, "the hook alone", theirs)
+        row(f"`fire --no-sandbox`, one hook matching and {others} not", ours, "the hook alone", theirs)

@@ -5,7 +5,6 @@ a median of 0.7 kB and a long tail. Every Bash call has a hook's record, and one
 """
 
 import json
-import os
 import random
 import re
 import shutil
@@ -113,8 +112,10 @@ def register(world: World, command: str, matcher: str) -> None:
 
 
 def peak_megabytes(world: World, argv: list[str]) -> float:
-    with subprocess.Popen(argv, cwd=world.project, env=world.environment(), stdout=subprocess.DEVNULL) as child:
-        return os.wait4(child.pid, 0)[2].ru_maxrss / 1024
+    """By GNU time, since a child of this script would count the script's own memory as well."""
+    timed = ["/usr/bin/time", "--format=%M", *argv]
+    done = subprocess.run(timed, cwd=world.project, env=world.environment(), capture_output=True, check=False)
+    return int(done.stderr.split()[-1]) / 1024
 
 
 def measure(world: World, _peers: Mapping[str, str]) -> None:
