@@ -40,6 +40,11 @@ impl<'a> Target<'a> {
         matches!(&self.hook.standing, Standing::HeldBack(hold) if causes.contains(&hold.cause))
     }
 
+    /// Whether it is in settings that a repository hands out to be copied, so that its paths are those of the copy.
+    pub fn is_in_template(&self) -> bool {
+        self.project.unread.iter().any(|file| file.may_be_template && file.hooks.contains(&self.index))
+    }
+
     /// The findings that are about it, the killing cause first if they are in the order of [`Project::findings`].
     pub fn causes<'f>(&self, findings: &'f [Finding]) -> impl Iterator<Item = &'f Finding> + use<'f> {
         let index = self.index;

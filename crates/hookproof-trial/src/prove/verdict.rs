@@ -342,10 +342,17 @@ impl Search<'_, '_> {
     /// The program that the script makes sure of before every refusal, if it is not installed.
     fn lacking(&self) -> Option<&str> {
         let (facts, environment) = (self.suspect.facts, &self.trial.registry().environment);
+        // In `if command -v bun; then bun x; else node x; fi`, the script is read once, as if only bun ran it.
+        let has_stand_in = |name: &str| {
+            let scripts = facts.launches.iter().filter_map(|it| Some((it.name(), it.script.as_ref()?.path.as_ref()?)));
+            let (own, others): (Vec<_>, Vec<_>) = scripts.partition(|(program, _)| *program == name);
+            own.iter().any(|(_, script)| others.iter().any(|(_, other)| other == script))
+        };
         let lacking_for = |ending| {
             facts.tests_before(ending).find_map(|(test, condition)| match (&test.subject, &test.check) {
                 (Subject::Program(name), Check::Installed) if condition.required && condition.holds => {
-                    (!name.is_empty() && environment.find_program(name).is_none()).then_some(name.as_str())
+                    (!name.is_empty() && environment.find_program(name).is_none() && !has_stand_in(name))
+                        .then_some(name.as_str())
                 }
                 _ => None,
             })

@@ -90,6 +90,14 @@ fn a_script_that_uses_up_its_budget_is_not_analysed() {
 }
 
 #[test]
+fn settings_that_are_there_to_be_copied_need_no_scripts_in_place() {
+    let world = World::new();
+    let settings = hooks("PreToolUse", "Bash", &[json!("\"$CLAUDE_PROJECT_DIR\"/.claude/hooks/gate.sh")]);
+    world.write("project/settings.json", settings.to_string()).write("project/.claude/hookproof.toml", "");
+    assert_eq!(alarms(&world.run(&["check", "--recursive", "--format", "json"]).json()), [""; 0]);
+}
+
+#[test]
 fn only_strict_fails_on_a_warning() {
     let world = gated("Bash");
     assert_eq!(world.run(&["check", "--strict"]).status, 0);

@@ -34,6 +34,20 @@ fn each(list: &Value, key: &str) -> Vec<String> {
     list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap().to_owned()).collect()
 }
 
+#[test]
+fn a_gate_that_falls_back_on_another_interpreter_is_not_open() {
+    let launcher = r#"#!/bin/bash
+if command -v bun >/dev/null; then exec bun .claude/hooks/frozen.cjs; else exec node .claude/hooks/frozen.cjs; fi
+"#;
+    let gate = r#"if (new Date().getFullYear() < 2000) {
+  console.error("blocked: the release is frozen");
+  process.exit(2);
+}"#;
+    let world = with_gate("PreToolUse", "Bash", "SCRIPT", "run.sh", launcher);
+    world.write("project/.claude/hooks/frozen.cjs", gate);
+    assert_eq!(gate_of(&world)["verdict"], "unproven");
+}
+
 /// Holds `prove` to what Claude Code was seen to do with each project.
 fn judge_recorded(mut recorded: Vec<Value>) {
     // With these defects a gate still refuses some calls.

@@ -33,6 +33,9 @@ wrong path at the one script that it can mean.",
 };
 
 fn check(target: &Target<'_>, report: &mut Report) {
+    if target.is_in_template() {
+        return;
+    }
     let hook = target.hook;
     let Action::Command { command, args, powershell } = &hook.handler.action else { return };
     if let Err(reason) = target.registry().command_line(hook, command, args.as_deref(), *powershell) {
